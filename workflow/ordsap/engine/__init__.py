@@ -1,0 +1,1 @@
+"""Likelihoods, the solver and inference. Arrays in, arrays out: no pandas and no files."""

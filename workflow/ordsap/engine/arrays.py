@@ -1,0 +1,49 @@
+"""Array types, and the sample that every likelihood reads."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Observations sorted by category, so that each category is one slice.
+
+    `x` is columns by observations, which keeps each column contiguous.
+    """
+
+    y: Integers
+    x: Floats
+    weights: Floats
+    categories: int
+    clusters: Integers | None = None  # numbered from 0, where observations are correlated
+
+    def totals(self) -> Floats:
+        totals = np.bincount(self.y, self.weights, self.categories)
+        return np.asarray(totals, dtype=np.float64)
+
+    def with_columns(self, keep: Mask) -> "Sample":
+        return self if keep.all() else replace(self, x=self.x[keep])
+
+    def split_at(self, cut: int) -> "Sample":
+        """The binary outcome 'above this cutpoint'."""
+        return replace(self, y=(self.y > cut).astype(np.intp), categories=2)
+
+    def by_cluster(self, values: Floats) -> Floats:
+        """Weighted sums over the independent units, such that `sums @ sums.T` estimates the total's variance."""
+        if self.clusters is None:
+            return values * np.sqrt(self.weights)
+        return np.array([np.bincount(self.clusters, row * self.weights) for row in values])
+
+    def units(self) -> float:
+        """How many independent units there are."""
+        return float(self.weights.sum() if self.clusters is None else self.clusters.max() + 1)
+
+    def null_loglik(self) -> float:
+        totals = self.totals()
+        return float(totals @ np.log(totals / totals.sum()))

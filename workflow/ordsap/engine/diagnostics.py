@@ -1,0 +1,70 @@
+"""Tests of proportional odds.
+
+`settled` marks the cutpoints of each observation that are infinite in the proportional-odds fit.
+They carry no information, so they add no degrees of freedom.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from ordsap.engine.arrays import Floats, Mask
+from ordsap.engine.cumulative import Cumulative
+from ordsap.engine.fit import Fit
+from ordsap.engine.inference import ChiSquare, quadratic_test, wald_test
+from ordsap.engine.linear import null_space
+from ordsap.errors import NotEstimableError
+
+
+def uninformed(model: Cumulative, settled: Mask, base: Fit[Cumulative]) -> Floats:
+    """The directions of a model that no outcome could inform, given the `base` fit's limit."""
+    return null_space(model.cell_gram(~settled)) if base.null.size else np.empty((model.size, 0))
+
+
+def score_test(fit: Fit[Cumulative], columns: Mask, settled: Mask, *, observed: bool) -> ChiSquare:
+    """Test cutpoint-specific slopes for the columns, at the fitted model."""
+    freed = fit.model.freeing(columns)
+    theta = freed.embed(fit.model, fit.theta)
+    null = uninformed(freed, settled, fit)
+    value = freed.evaluate(theta)
+    if value is None:
+        raise NotEstimableError("the fitted model gives an observation no probability")
+    information = (value.information if observed else freed.expected_information(theta)) + null @ null.T
+    return quadratic_test(value.gradient, information, freed.size - null.shape[1] - fit.rank)
+
+
+def clustered_score_test(fit: Fit[Cumulative], columns: Mask, settled: Mask) -> ChiSquare:
+    """The generalized score test, in which the clusters' own scores give the variance."""
+    freed = fit.model.freeing(columns)
+    theta = freed.embed(fit.model, fit.theta)
+    null = uninformed(freed, settled, fit)
+    inverse = np.linalg.inv(freed.expected_information(theta) + null @ null.T)
+    slopes = np.eye(freed.size)[freed.index[:, 1:][:, columns & ~fit.model.freed]]
+    steps = inverse @ freed.scores(theta)
+    return wald_test(np.diff(slopes, axis=0).reshape(-1, freed.size), steps.sum(axis=1), steps @ steps.T, null)
+
+
+class Brant:
+    """Wald tests that the binary logits at all cutpoints share their slopes (Brant, 1990)."""
+
+    def __init__(self, binaries: Sequence[Fit[Cumulative]]) -> None:
+        sample = binaries[0].model.sample
+        x = np.concatenate([np.ones((1, len(sample.y))), -sample.x])
+        below = [fit.model.cumulative(fit.theta, sample.x)[0] for fit in binaries]
+        inverses = [fit.invert(fit.information) for fit in binaries]
+        self._index = np.arange(len(binaries) * len(x)).reshape(len(binaries), -1)
+        self._theta = np.concatenate([fit.theta for fit in binaries])
+        self._null = np.asarray(block_diag(*(fit.null for fit in binaries)), dtype=np.float64)
+        self._variance = np.asarray(block_diag(*inverses), dtype=np.float64)
+        for low, rows in enumerate(self._index):
+            for high, columns in enumerate(self._index[low + 1 :], low + 1):
+                shared = (x * (sample.weights * below[low] * (1 - below[high]))) @ x.T
+                block = inverses[low] @ shared @ inverses[high]
+                # The block is not symmetric, so its mirror image is its transpose.
+                self._variance[np.ix_(rows, columns)], self._variance[np.ix_(columns, rows)] = block, block.T
+
+    def test(self, columns: Mask) -> ChiSquare:
+        slopes = np.eye(self._index.shape[1])[1:][columns]
+        contrasts = np.kron(np.diff(np.eye(len(self._index)), axis=0), slopes)
+        return wald_test(np.asarray(contrasts, dtype=np.float64), self._theta, self._variance, self._null)

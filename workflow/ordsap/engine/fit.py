@@ -1,0 +1,105 @@
+"""Maximum likelihood for any family: a finite maximum, a limit at infinity, or a constrained one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from ordsap.engine.arrays import Floats, Mask
+from ordsap.engine.likelihood import Likelihood
+from ordsap.engine.linear import factorise, is_orthogonal, null_space
+from ordsap.engine.newton import ascend
+from ordsap.engine.separation import FAR, distinct_rays, find_limit, within_cone
+from ordsap.errors import NotEstimableError
+
+Model_co = TypeVar("Model_co", bound=Likelihood, covariant=True)
+
+
+@dataclass(frozen=True)
+class Fit(Generic[Model_co]):
+    """The supremum of a likelihood.
+
+    Where estimates are infinite, `theta` is a point so far out that its probabilities equal their
+    limits. `null` spans the directions that the data leave unknown, through separation or aliasing.
+    Only a contrast orthogonal to it has an estimate.
+    """
+
+    model: Model_co
+    theta: Floats
+    loglik: float
+    information: Floats
+    null: Floats
+    infinite: Mask | None = None
+    constraints: Floats | None = None
+
+    @property
+    def rank(self) -> int:
+        return self.model.size - int(self.null.shape[1])
+
+    def estimable(self, contrast: Floats) -> bool:
+        return not self.null.size or bool(is_orthogonal(contrast, self.null))
+
+    @cached_property
+    def aliased(self) -> Floats:
+        """The part of the null space that is not due to separation."""
+        return self.null if self.infinite is None else null_space(self.model.margin_gram(self.model.has_margin))
+
+    def invert(self, information: Floats) -> Floats:
+        """An inverse that is right for every estimable contrast."""
+        factor = factorise(information + self.null @ self.null.T)
+        if factor is None:
+            raise NotEstimableError("the information matrix is singular")
+        return factor.inverse()
+
+    def adrift(self, x: Floats) -> Mask:
+        """Which of the forms that decide the predictions at `x` have no finite estimate."""
+        adrift = np.zeros(self.model.deciding_forms(self.theta, self.theta, x[:, :1]).shape[:1] + x.shape[1:], bool)
+        if self.null.size:
+            # Two arbitrary directions stand for the whole space: no form cancels in both by chance.
+            for mixture in np.random.default_rng(0).normal(size=(2, self.null.shape[1])):
+                direction = self.null @ mixture
+                sizes = np.abs(direction)[self.model.index].max(axis=0)
+                noise = 1e-7 * (sizes[0] + sizes[1:] @ np.abs(x))
+                adrift |= np.abs(self.model.deciding_forms(direction, self.theta, x)) > noise
+        return adrift
+
+    def predicts(self, x: Floats, ignored: Mask | None = None) -> bool:
+        """Whether the probabilities at `x` are the same along every path to the supremum."""
+        adrift = self.adrift(x) if ignored is None else self.adrift(x) & ~ignored
+        if not adrift.any():
+            return True
+        forms = self.model.deciding_forms(self.theta, self.theta, x)[adrift]
+        if self.infinite is None or np.abs(forms).min() < FAR / 2:
+            return False
+        rays = np.column_stack([self.model.deciding_forms(v, self.theta, x)[adrift] for v in self.null.T])
+        generators = np.column_stack([self.model.margins(v)[self.infinite] for v in self.null.T])
+        if self.constraints is not None:
+            generators = np.vstack([generators, self.constraints @ self.null])
+        return within_cone(distinct_rays(rays * np.sign(forms)[:, None]), distinct_rays(generators))
+
+
+def maximise(model: Model_co, start: Floats | None = None, constraints: Floats | None = None) -> Fit[Model_co]:
+    """Fit a model, from a `start` that obeys `constraints @ theta >= 0`."""
+    theta = model.start() if start is None else start
+    null: Floats = np.empty((model.size, 0))
+    infinite: Mask | None = None
+    for _ in range(25):
+        ascent = ascend(model, theta, null, infinite, constraints, steps=10)
+        if ascent is None:
+            break
+        certain = ascent.certain and (infinite is None or model.margins(ascent.theta)[infinite].min() >= FAR)
+        if not certain:
+            limit = find_limit(model, ascent.theta, constraints)
+            unchanged = limit.theta is ascent.theta and limit.null.shape == null.shape
+            certain = ascent.converged and unchanged
+            theta, null = limit.theta, limit.null
+            infinite = limit.infinite if limit.infinite.any() else None
+        if certain:
+            if constraints is not None and ascent.multipliers is not None:
+                # A constraint that the likelihood presses against fixes its direction as data would.
+                binding = distinct_rays(constraints[ascent.multipliers > 1e-6])
+                counted = model.has_margin if infinite is None else ~infinite
+                null = null_space(model.margin_gram(counted) + binding.T @ binding)
+            return Fit(model, ascent.theta, ascent.value.loglik, ascent.value.information, null, infinite, constraints)
+    raise NotEstimableError("the iterations did not converge")

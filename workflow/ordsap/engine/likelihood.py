@@ -1,0 +1,79 @@
+"""What the solver and the inference need from a family of models."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from ordsap.engine.arrays import Floats, Integers, Mask, Sample
+
+
+class Evaluation(NamedTuple):
+    loglik: float
+    gradient: Floats
+    information: Floats
+
+
+class Likelihood(ABC):
+    """A concave log-likelihood with one linear predictor for each cutpoint or category.
+
+    `theta[index]` is the coefficient table: a row for each predictor, holding its intercept and
+    then its slopes. A slope that the predictors share has one parameter.
+
+    A *margin* is a linear function of the parameters in which one observation's likelihood
+    increases. Estimates are infinite exactly when some margins can grow while none shrinks.
+    """
+
+    sample: Sample
+    index: Integers
+    size: int
+    has_margin: Mask
+    slope_sign: int
+
+    @abstractmethod
+    def start(self) -> Floats: ...
+
+    @abstractmethod
+    def evaluate(self, theta: Floats) -> Evaluation | None:
+        """None where an observation would have no positive probability."""
+
+    @abstractmethod
+    def scores(self, theta: Floats) -> Floats:
+        """Each independent unit's gradient, as `Sample.by_cluster` sums them: parameters by units."""
+
+    @abstractmethod
+    def expected_information(self, theta: Floats) -> Floats: ...
+
+    @abstractmethod
+    def margins(self, theta: Floats) -> Floats:
+        """The margins, shaped like `has_margin`, and 0 where there is none."""
+
+    @abstractmethod
+    def margin_gram(self, counted: Mask) -> Floats:
+        """A matrix whose null space holds the directions that move no counted margin."""
+
+    @abstractmethod
+    def cumulative(self, theta: Floats, x: Floats) -> Floats:
+        """P(Y <= j): cutpoints by observations."""
+
+    @abstractmethod
+    def cumulative_gradient(self, theta: Floats, x: Floats, weights: Floats) -> Floats:
+        """The gradient of `cumulative(theta, x) @ weights`: cutpoints by parameters."""
+
+    def deciding_forms(self, direction: Floats, theta: Floats, x: Floats) -> Floats:
+        """Linear functions of `direction` whose limits settle the prediction at `theta`."""
+        return self.predictors(direction, x)
+
+    def predictors(self, theta: Floats, x: Floats) -> Floats:
+        table = theta[self.index]
+        return table[:, :1] + (self.slope_sign * table[:, 1:]) @ x
+
+    def contrast(self, predictor: int, slopes: Floats) -> Floats:
+        """The parameter vector that takes this combination of the slopes in one row of the coefficient table."""
+        contrast = np.zeros(self.size)
+        contrast[self.index[predictor, 1:]] = slopes
+        return contrast
+
+    def leverage_caps(self) -> Floats:
+        """Weights that give all observations a like length, so that a wild one hides no rank."""
+        return np.asarray(1 / (1 + np.einsum("pn,pn->n", self.sample.x, self.sample.x)))

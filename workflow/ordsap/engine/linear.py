@@ -1,0 +1,81 @@
+"""Rank decisions and factorisations that do not depend on the units of the columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ordsap.engine.arrays import Floats, Mask
+
+# A column is redundant when the others explain all but this share of its sum of squares.
+_REDUNDANT = 1e-10
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A Cholesky factorisation."""
+
+    lower: Floats
+    weakest_pivot: float
+
+    @property
+    def sound(self) -> bool:
+        return self.weakest_pivot > _REDUNDANT
+
+    def solve(self, right: Floats) -> Floats:
+        return np.asarray(lapack.dpotrs(self.lower, right, lower=1)[0])
+
+    def inverse(self) -> Floats:
+        triangle = lapack.dpotri(self.lower, lower=1)[0]
+        return np.asarray(triangle + np.tril(triangle, -1).T)
+
+
+def factorise(matrix: Floats) -> Factor | None:
+    """None unless the matrix is positive definite."""
+    lower, failed = lapack.dpotrf(matrix, lower=1)
+    if failed:
+        return None
+    weakest = float((lower.diagonal() ** 2 / matrix.diagonal()).min())
+    return Factor(lower, weakest) if weakest > 0 else None
+
+
+def null_space(gram: Floats) -> Floats:
+    """A basis, in columns, of the directions in which a positive semi-definite matrix is zero."""
+    if (factor := factorise(gram)) and factor.weakest_pivot > 1e-6:
+        return np.empty((len(gram), 0))
+    diagonal = gram.diagonal()
+    scale = np.sqrt(np.where(diagonal > 0, diagonal, 1))
+    values, vectors = np.linalg.eigh(gram / np.outer(scale, scale))
+    basis = vectors[:, values < _REDUNDANT / 100]
+    uninvolved = np.linalg.norm(basis, axis=1) < 1e-7
+    basis = np.linalg.qr(np.where(uninvolved[:, None], 0, basis) / scale[:, None]).Q
+    basis[uninvolved] = 0
+    return np.asarray(basis, dtype=np.float64)
+
+
+def is_orthogonal(contrasts: Floats, null: Floats) -> Mask:
+    """Which contrasts (rows) no direction of the null space moves."""
+    reach = np.abs(contrasts) @ np.linalg.norm(null, axis=1)
+    return np.asarray(np.linalg.norm(contrasts @ null, axis=-1) <= 1e-6 * reach)
+
+
+def independent_columns(x: Floats) -> Mask:
+    """Which columns add something to an intercept and the columns before them."""
+    gram = _gram_with_intercept(x, np.ones(x.shape[1]))
+    if (factor := factorise(gram)) and factor.sound:
+        return np.ones(len(x), dtype=bool)
+    # One observation that is wild in two columns would otherwise make them look collinear.
+    gram = _gram_with_intercept(x, 1 / np.sqrt(1 + np.einsum("pn,pn->n", x, x)))
+    totals, keep = gram.diagonal().copy(), np.zeros(len(gram), dtype=bool)
+    for column, total in enumerate(totals):
+        keep[column] = gram[column, column] > _REDUNDANT * total
+        if keep[column]:
+            gram -= np.outer(gram[column], gram[column] / gram[column, column])
+    return keep[1:]
+
+
+def _gram_with_intercept(x: Floats, scale: Floats) -> Floats:
+    scaled = np.empty((len(x) + 1, len(scale)))
+    scaled[0] = scale
+    np.multiply(x, scale, out=scaled[1:])
+    return scaled @ scaled.T

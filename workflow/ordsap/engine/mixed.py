@@ -1,0 +1,155 @@
+"""The cumulative-link mixed model: link(P(Y <= j | b)) = alpha_j - x'beta - z'b, with b ~ N(0, L L')."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from ordsap.engine.arrays import Floats, Integers, Mask, Sample
+from ordsap.engine.cumulative import Cumulative
+from ordsap.engine.fit import Fit, maximise
+from ordsap.engine.likelihood import Evaluation
+from ordsap.engine.links import Link
+from ordsap.engine.quadrature import Block, Integral
+from ordsap.errors import NotEstimableError
+
+TOLERANCE = 0.001  # how much twice the points may move the log-likelihood
+_POINTS = (7, 11, 15, 21, 29, 41, 57, 80)
+_MOST_NODES = 10_000
+_BLOCK_CELLS = 40_000
+_FEWEST_FOR_LOUIS = 7
+
+
+class Mixed(Cumulative):
+    """The parameters are the fixed ones and then the lower triangle of L. `slopes` index the columns of z."""
+
+    def __init__(self, sample: Sample, link: Link, freed: Mask | None, slopes: list[int], points: int) -> None:
+        super().__init__(sample, link, freed)
+        self.slopes, self.points = slopes, points
+        self._triangle = np.tril_indices(len(slopes) + 1)
+        self._fixed = self.size
+        self.size += len(self._triangle[0])
+
+    def like(self, sample: Sample, freed: Mask | None = None) -> "Mixed":
+        return Mixed(sample, self.link, freed, self.slopes, self.points)
+
+    def with_points(self, points: int) -> "Mixed":
+        return Mixed(self.sample, self.link, self.freed, self.slopes, points)
+
+    def root(self, theta: Floats) -> Floats:
+        root = np.zeros((len(self.slopes) + 1,) * 2)
+        root[self._triangle] = theta[self._fixed :]
+        return root
+
+    def _z(self, x: Floats) -> Floats:
+        return np.concatenate([np.ones((1, x.shape[1])), x[self.slopes]])
+
+    def start(self) -> Floats:
+        theta = super().start()
+        theta[self._fixed :] = np.diag([1.0, *[0.5] * len(self.slopes)])[self._triangle]
+        return theta
+
+    @cached_property
+    def _blocks(self) -> list[tuple[Integers, Block]]:
+        group = self.sample.clusters
+        if group is None:
+            raise ValueError("a mixed model needs groups")
+        order = group.argsort(kind="stable")
+        rows_each = max(_BLOCK_CELLS // self.points ** (len(self.slopes) + 1), 64)
+        edges = np.unique(group[order].searchsorted(group[order][::rows_each]))[1:]
+        z, (upper, lower) = self._z(self.sample.x), self.margin_columns()
+        return [
+            (
+                rows,
+                Block(self.link, group[rows], self.sample.weights[rows], z[:, rows], (upper[:, rows], lower[:, rows])),
+            )
+            for rows in np.split(order, edges)
+        ]
+
+    def _integrate(self, theta: Floats, *, derivatives: bool = True) -> Integral | None:
+        (upper, lower), root, parts = self.ends(theta, slice(None), np.inf), self.root(theta), []
+        for rows, block in self._blocks:
+            if (part := block.integrate(upper[rows], lower[rows], root, self.points, derivatives=derivatives)) is None:
+                return None
+            parts.append(part)
+        logliks, scores, informations = zip(*parts, strict=True)
+        return Integral(sum(logliks), np.concatenate(scores), np.sum(informations, axis=0))
+
+    def _integral(self, theta: Floats, *, derivatives: bool = True) -> Integral:
+        if (integral := self._integrate(theta, derivatives=derivatives)) is None:
+            raise NotEstimableError("the random effects could not be integrated")
+        return integral
+
+    def loglik(self, theta: Floats) -> float:
+        return self._integral(theta, derivatives=False).loglik
+
+    def evaluate(self, theta: Floats) -> Evaluation | None:
+        if (integral := self._integrate(theta)) is None:
+            return None
+        gradient, information = integral.scores.sum(axis=0), integral.information
+        if self.points < _FEWEST_FOR_LOUIS:  # too few nodes for the score's variance: difference the exact gradient
+            steps = 1e-6 * np.eye(self.size)
+            information = (
+                np.array([gradient - self._integral(theta + step).scores.sum(axis=0) for step in steps]) / 1e-6
+            )
+            information = (information + information.T) / 2
+        return Evaluation(integral.loglik, gradient, information)
+
+    def scores(self, theta: Floats) -> Floats:
+        return self._integral(theta).scores.T
+
+    def expected_information(self, theta: Floats) -> Floats:
+        raise NotEstimableError("a mixed model's expected information has no closed form")
+
+    def margin_gram(self, counted: Mask) -> Floats:
+        return np.asarray(block_diag(super().margin_gram(counted), np.eye(self.size - self._fixed)), dtype=np.float64)
+
+    def cell_gram(self, counted: Mask) -> Floats:
+        return np.asarray(block_diag(super().cell_gram(counted), np.eye(self.size - self._fixed)), dtype=np.float64)
+
+    def _population(self, theta: Floats, x: Floats) -> Iterator[tuple[float, float, Floats]]:
+        """Nodes, weights and predictors over the random shift. Even steps suit a sharp integrand better than Hermite's."""
+        eta, spread = self.predictors(theta, x), np.linalg.norm(self.root(theta).T @ self._z(x), axis=0)
+        nodes = np.linspace(-7, 7, int(min(14 * max(2, spread.max() / 0.6), 2000)) + 1)
+        kernel = np.exp(-(nodes**2) / 2)
+        for node, weight in zip(nodes, kernel / kernel.sum(), strict=True):
+            yield node, weight, eta - node * spread
+
+    def cumulative(self, theta: Floats, x: Floats) -> Floats:
+        """Averaged over the random effects."""
+        return np.asarray(sum(weight * self.link.cdf(eta) for _, weight, eta in self._population(theta, x)))
+
+    def cumulative_gradient(self, theta: Floats, x: Floats, weights: Floats) -> Floats:
+        density, by_spread = np.zeros((2, self.cuts, x.shape[1]))
+        for node, weight, eta in self._population(theta, x):
+            part = weight * self.link.density(eta)
+            density += part
+            by_spread -= node * part
+        gradient, z = self._spread_gradient(density * weights, x), self._z(x)
+        v, (rows, columns) = self.root(theta).T @ z, self._triangle
+        direction = v / np.maximum(np.linalg.norm(v, axis=0), 1e-300)
+        gradient[:, self._fixed :] = (by_spread * weights) @ (z[rows] * direction[columns]).T
+        return gradient
+
+
+def doubling_change(model: Mixed, theta: Floats) -> float:
+    """How far twice the points move the log-likelihood, at the fitted parameters."""
+    return abs(model.with_points(2 * model.points).loglik(theta) - model.loglik(theta))
+
+
+def maximise_mixed(sample: Sample, link: Link, slopes: list[int], points: int | None) -> Fit[Cumulative]:
+    """Fit with the given number of points, or with the fewest that pass the doubling check."""
+    ladder = [each for each in ([points] if points else _POINTS) if each ** (len(slopes) + 1) <= _MOST_NODES]
+    if not ladder:
+        raise NotEstimableError(f"the quadrature is past the limit of {_MOST_NODES:,} nodes; lower `points`")
+    model, start = Mixed(sample, link, None, slopes, ladder[0]), None
+    if slopes and ladder[0] > _POINTS[0]:  # most of the way is covered more cheaply
+        start = maximise(model.with_points(_POINTS[0])).theta
+    while True:
+        fit = maximise(model, start)
+        finer = [each for each in ladder if each > model.points]
+        if not finer or doubling_change(model, fit.theta) < TOLERANCE:
+            return fit
+        enough = (each for each in finer if doubling_change(model.with_points(each), fit.theta) < TOLERANCE)
+        model, start = model.with_points(next(enough, finer[-1])), fit.theta

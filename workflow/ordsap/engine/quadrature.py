@@ -1,0 +1,146 @@
+"""Adaptive Gauss-Hermite quadrature of the marginal likelihood, for one block of groups.
+
+The random effects are b = L u with u standard normal, so each observation's predictors fall by v'u,
+where v = L'z. Each group's nodes are centred on the mode of its u and scaled by the curvature there.
+"""
+
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ordsap.engine.arrays import Floats, Integers
+from ordsap.engine.links import COUPLING, CURVE_LOWER, CURVE_UPPER, LOG_P, SLOPE_LOWER, SLOPE_UPPER, Link
+
+
+@cache
+def grid(points: int, dimensions: int) -> tuple[Floats, Floats]:
+    """Nodes (dimensions by nodes), and log weights divided by the normal kernel."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(points)
+    each = np.array(list(product(range(points), repeat=dimensions))).T
+    return nodes[each], (np.log(weights / weights.sum()) + nodes**2 / 2)[each].sum(axis=0)
+
+
+class Integral(NamedTuple):
+    loglik: float
+    scores: Floats  # groups by parameters: the fixed ones, then the lower triangle of L
+    information: Floats
+
+
+class _Mode(NamedTuple):
+    at: Floats  # groups by dimensions
+    root: Floats  # upper triangular, with root @ root.T the inverse of the curvature
+    terms: Floats
+
+
+class Block:
+    """Whole groups' observations, sorted by group."""
+
+    def __init__(self, link: Link, group: Integers, weights: Floats, z: Floats, sides: tuple[Floats, Floats]) -> None:
+        self._link, self._weights, self._z, self._sides = link, weights, z, sides
+        self._group = group - group[0]
+        self._starts = np.flatnonzero(np.diff(group, prepend=-1))
+        self._triangle = np.tril_indices(len(z))
+        self._summer = self._summing(np.ones((1, len(group))))
+        self._side_sums, self._z_sums = [self._summing(side) for side in sides], self._summing(z)
+
+    def _summing(self, columns: Floats) -> "sparse.csr_array[np.float64]":
+        """Takes values by observation to weighted sums of column times value, by group and column."""
+        column, row = np.nonzero(columns)
+        places = (self._group[row] * len(columns) + column, row)
+        shape = (len(self._starts) * len(columns), len(self._group))
+        return sparse.csr_array((columns[column, row] * self._weights[row], places), shape=shape)
+
+    def _sum(self, values: Floats) -> Floats:
+        weights = self._weights.reshape(-1, *[1] * (values.ndim - 1))
+        return np.add.reduceat(values * weights, self._starts, axis=0)
+
+    def _mode(self, upper: Floats, lower: Floats, v: Floats) -> _Mode | None:
+        at, step = np.zeros((2, len(self._starts), v.shape[1]))
+        outer, best = v[:, :, None] * v[:, None, :], np.full(len(at), -np.inf)
+        for _ in range(200):
+            shift = ((at + step)[self._group] * v).sum(axis=1)
+            terms = self._link.interval(upper - shift, lower - shift)
+            height = self._sum(terms[LOG_P]) - ((at + step) ** 2).sum(axis=1) / 2
+            if (worse := ~(height >= best - 1e-9) | ~np.isfinite(height)).any():
+                if not step.any():
+                    return None
+                step[worse] /= 2
+                continue
+            at, best = at + step, height
+            curvature = self._sum((terms[CURVE_UPPER] + terms[CURVE_LOWER])[:, None, None] * outer) + np.eye(v.shape[1])
+            slope = self._sum((terms[SLOPE_LOWER] - terms[SLOPE_UPPER])[:, None] * v) - at
+            one = v.shape[1] == 1
+            step = slope / curvature[:, 0] if one else np.linalg.solve(curvature, slope[:, :, None])[:, :, 0]
+            if np.abs(step).max() < 1e-9:
+                return _Mode(at, curvature**-0.5 if one else np.linalg.inv(np.linalg.cholesky(curvature)).mT, terms)
+        return None
+
+    def integrate(
+        self, upper: Floats, lower: Floats, root: Floats, points: int, *, derivatives: bool
+    ) -> Integral | None:
+        v = self._z.T @ root
+        if (mode := self._mode(upper, lower, v)) is None:
+            return None
+        nodes, log_weights = grid(points, len(root))
+        u = mode.at[:, :, None] + mode.root @ nodes  # groups by dimensions by nodes
+        shift = np.einsum("nd,ndk->nk", v, u[self._group])
+        terms = self._link.interval(upper[:, None] - shift, lower[:, None] - shift)
+        if not terms[LOG_P].min() > -1e4:  # far nodes of a steep link: they have no weight
+            terms[:, ~(terms[LOG_P] > -1e4)] = np.array([-1e4, 0, 0, 0, 0, 0])[:, None]
+        # On the log scale, so that a group of thousands does not underflow.
+        heights = self._summer @ terms[LOG_P] + log_weights - (u**2).sum(axis=1) / 2
+        peak = heights.max(axis=1, keepdims=True)
+        posterior = np.exp(heights - peak)
+        mass = posterior.sum(axis=1, keepdims=True)
+        loglik = float((peak + np.log(mass)).sum() + np.log(mode.root.diagonal(axis1=1, axis2=2)).sum())
+        if not derivatives:
+            return Integral(loglik, np.empty(0), np.empty(0))
+        posterior /= mass
+        by_z = (self._z_sums @ (terms[SLOPE_LOWER] - terms[SLOPE_UPPER])).reshape(u.shape)
+        by_fixed = self._side_sums[0] @ terms[SLOPE_UPPER] - self._side_sums[1] @ terms[SLOPE_LOWER]
+        rows, columns = self._triangle
+        at_nodes = np.concatenate([by_fixed.reshape(len(u), -1, u.shape[2]), by_z[:, rows] * u[:, columns]], axis=1)
+        scores = np.einsum("gpk,gk->gp", at_nodes, posterior)
+        spread = (at_nodes - scores[:, :, None]) * np.sqrt(posterior)[:, None]
+        # Louis's identity: the information given the effects, less the variance of the score.
+        information = self._conditional_information(terms, posterior, u) - np.tensordot(
+            spread, spread, ((0, 2), (0, 2))
+        )
+        slopes = (root.T @ by_z - u) * posterior[:, None]
+        return Integral(loglik, scores + self._adaptation(upper, lower, v, mode, slopes, nodes), information)
+
+    def _conditional_information(self, terms: Floats, posterior: Floats, u: Floats) -> Floats:
+        rows, columns = self._triangle
+        weights, own_u, z = posterior[self._group] * self._weights[:, None], u[self._group], self._z[rows]
+        gap = self._sides[0] - self._sides[1]
+        fixed = (gap * np.einsum("nk,nk->n", terms[COUPLING], weights)) @ gap.T
+        cross, curved = np.zeros((len(gap), len(rows))), terms[[CURVE_UPPER, CURVE_LOWER]] * weights
+        for side, curve in zip(self._sides, curved, strict=True):
+            fixed += (side * curve.sum(axis=1)) @ side.T
+            cross -= side @ (z.T * np.einsum("nk,ndk->nd", curve, own_u)[:, columns])
+        moments = (own_u * curved.sum(axis=0)[:, None]) @ own_u.mT
+        random = np.einsum("an,bn,nab->ab", z, z, moments[:, columns[:, None], columns])
+        return np.block([[fixed, cross], [cross.T, random]])
+
+    def _adaptation(
+        self, upper: Floats, lower: Floats, v: Floats, mode: _Mode, slopes: Floats, nodes: Floats
+    ) -> Floats:
+        """The gradient through the nodes' movement. It vanishes with many points, and is all-important with one."""
+        group, root, terms = self._group, mode.root, mode.terms
+        half = np.triu(root.mT @ (slopes @ nodes.T) + np.eye(v.shape[1])) * (1 - np.eye(v.shape[1]) / 2)
+        by_curvature = -root @ (half + half.mT) @ root.mT / 2
+        bent = np.einsum("nab,nb->na", by_curvature[group], v)
+        shift = (mode.at[group] * v).sum(axis=1)
+        twists = np.array(self._link.twist(upper - shift, lower - shift, terms)) * (bent * v).sum(axis=1)
+        by_mode = slopes.sum(axis=2) - self._sum(twists.sum(axis=0)[:, None] * v)
+        pull = (root @ root.mT @ by_mode[:, :, None])[group, :, 0]
+        curves = terms[[CURVE_UPPER, CURVE_LOWER]]
+        by_side = twists + curves * (pull * v).sum(axis=1)
+        by_v = 2 * curves.sum(axis=0)[:, None] * bent - by_side.sum(axis=0)[:, None] * mode.at[group]
+        by_v += (terms[SLOPE_LOWER] - terms[SLOPE_UPPER])[:, None] * pull
+        rows, columns = self._triangle
+        fixed = self._side_sums[0] @ by_side[0] + self._side_sums[1] @ by_side[1]
+        return np.hstack([fixed.reshape(len(root), -1), self._sum(self._z[rows].T * by_v[:, columns])])

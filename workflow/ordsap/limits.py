@@ -1,0 +1,18 @@
+"""The largest inputs that ordsap takes. Each is well above what a trial brings; docs/data.md lists them."""
+
+PLAN_BYTES = 1_000_000
+PLAN_ALIASES = 1_000
+PLAN_VALUES = 100_000  # after aliases are expanded
+PLAN_DEPTH = 20
+FILE_BYTES = 2_000_000_000
+UNPACKED_BYTES = 500_000_000  # of a workbook or a JSON file, which are read whole
+ROWS = 5_000_000
+COUNT = 1_000_000_000
+MAGNITUDE = 1e30
+CATEGORIES = 101
+ARMS = 20
+ANALYSES = 200
+FACTOR_LEVELS = 500
+IMPUTED_SUBJECTS = 200_000
+PARAMETERS = 2_500  # of the model with every term freed
+DESIGN_CELLS = 200_000_000  # rows times model parameters
