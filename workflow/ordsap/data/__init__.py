@@ -1,0 +1,1 @@
+"""From files to the subjects of one analysis, and their design matrix."""

@@ -1,0 +1,1 @@
+"""The statistical analysis plan: its frozen model and its loader."""

@@ -1,0 +1,119 @@
+"""One analysis of a plan, with every default."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from ordsap.plan.blocks import Block, Name, Names, Probability, Text, Value, Values, listed
+from ordsap.plan.estimand import (
+    Baseline,
+    Dichotomy,
+    Estimand,
+    Event,
+    Hypothesis,
+    Missing,
+    RankTest,
+    Remedies,
+    Subgroups,
+)
+
+Model = Literal["proportional", "partial", "generalized", "multinomial"]
+Fallback = Literal["partial", "generalized", "multinomial"]
+LinkName = Literal["logit", "probit", "cloglog"]
+Variance = Literal["observed", "expected", "robust"]
+Interval = Literal["wald", "profile"]
+TestName = Literal["score", "score_observed", "brant", "likelihood_ratio"]
+
+TEST_QUANTITIES: dict[TestName, str] = {
+    "score": "score_test",
+    "score_observed": "score_test_observed",
+    "brant": "brant_test",
+    "likelihood_ratio": "lr_test",
+}
+
+
+class Sparse(Block):
+    min_count: int = Field(5, ge=1)
+    """A category with fewer subjects, pooled over arms, is sparse."""
+    action: Literal["flag", "merge", "stop"] = "flag"
+    groups: tuple[Values, ...] = ()
+    """Neighbouring categories that are always merged."""
+
+
+class Assumption(Block):
+    test: TestName = "score"
+    terms: Names = ("all_or_treatment",)
+    """all_or_treatment, all, or a list of terms whose own tests decide."""
+    alpha: Probability = 0.05
+    on_rejection: Literal["describe", "joint"] = "describe"
+    relax: Names = ()
+    """The terms to free, in place of the search."""
+    calibrate: int | None = Field(None, ge=99, le=100_000)
+    """Take the test's p-values from this many parametric bootstrap samples."""
+
+    @property
+    def listed_terms(self) -> tuple[str, ...]:
+        return () if self.terms in (("all",), ("all_or_treatment",)) else self.terms
+
+
+class Random(Block):
+    group: Name
+    slopes: Names = Field((), max_length=2)
+    points: int | None = Field(None, ge=1, le=100)
+    """Quadrature points a dimension. If absent, enough that twice as many change nothing."""
+
+
+class Analysis(Block):
+    label: Text = ""
+    role: Literal["primary", "secondary", "sensitivity", "supplementary"] = "secondary"
+    inherit: Name | None = None
+    """Another analysis, whose keys this one takes unless it gives its own."""
+    endpoint: Name
+    population: Name | None = None
+    """Every row if absent."""
+    adjust: Names = ()
+    """Covariates, and interactions written A:B. Treatment is always in the model."""
+    model: Model = "proportional"
+    link: LinkName = "logit"
+    variance: Variance = "observed"
+    interval: Interval = "wald"
+    confidence: float = Field(0.95, ge=0.5, le=0.9999)
+    contrast: dict[Name, Value] = Field(default_factory=dict)
+    """Where to take the treatment effect, for each covariate that it interacts with."""
+    sparse: Sparse = Sparse()
+    assumption: Assumption = Assumption()
+    fallback: Annotated[
+        tuple[Fallback, ...],
+        BeforeValidator(listed, json_schema_input_type=list[Fallback] | Fallback),
+    ] = ("partial", "multinomial")
+    random: Random | None = None
+    cluster: Name | None = None
+    """With `variance: robust`, the column whose rows are correlated."""
+    visit: Name | None = None
+    """With `random` or `cluster`: a subject has one row for each value."""
+    estimand: Estimand | None = None
+    intercurrent_events: tuple[Event, ...] = Field((), max_length=50)
+    missing: Missing = Missing()
+    hypothesis: Hypothesis = Hypothesis()
+    on_failure: Remedies = ()
+    subgroups: Subgroups = Field((), max_length=50)
+    rank_test: RankTest | None = None
+    dichotomy: Dichotomy | None = None
+    baseline: Baseline | None = None
+
+    @property
+    def grouping(self) -> str | None:
+        """The column within which rows are correlated."""
+        return self.random.group if self.random else self.cluster
+
+    @property
+    def imputes(self) -> bool:
+        return self.missing.outcome == "impute"
+
+    @property
+    def sides(self) -> int:
+        return self.hypothesis.sides or (2 if self.hypothesis.type == "superiority" else 1)
+
+    @property
+    def alpha(self) -> float:
+        return self.hypothesis.alpha or round((1 - self.confidence) * self.sides / 2, 12)

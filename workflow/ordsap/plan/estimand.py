@@ -1,0 +1,110 @@
+"""The parts of an analysis that ICH E9(R1) and a confirmatory plan add: events, missing data, hypotheses."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from ordsap.plan.blocks import Block, Name, Names, Number, Probability, Text, Value, Where
+
+
+def _keyed(key: str) -> Any:
+    """Lets a bare name stand for a block with only that key."""
+    return lambda item: {key: item} if isinstance(item, str) else item
+
+
+class Estimand(Block):
+    """The plan's own wording. What is left out is written from the rest of the plan."""
+
+    treatment: Text = ""
+    population: Text = ""
+    variable: Text = ""
+    summary: Text = ""
+
+
+class Event(Block):
+    name: Name
+    where: Where = Field(min_length=1)
+    strategy: Literal["treatment_policy", "composite", "hypothetical"]
+    assign: Value | None = None
+    """The category that a composite event counts as; the worst if absent."""
+
+
+class Alive(Block):
+    dead: Value
+    """The category that means death."""
+    where: Where = Field(default_factory=dict)
+    """Who is known to be alive; everyone without an outcome if absent."""
+
+
+class Tipping(Block):
+    shifts: tuple[Number, ...] = Field((-2.5, -2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2, 2.5), min_length=2, max_length=21)
+    """Added to the imputed log odds of a better outcome, in each arm in turn."""
+
+
+class Missing(Block):
+    outcome: Literal["complete_case", "worst_case", "best_case", "worst_for_active", "best_for_active", "impute"] = (
+        "complete_case"
+    )
+    covariates: Literal["exclude", "impute"] = "exclude"
+    """`impute` fills in the mean or the commonest level, pooled over arms."""
+    imputations: int = Field(100, ge=2, le=2000)
+    auxiliary: Names = ()
+    """Covariates or other endpoints that enter the imputation model only."""
+    alive: Alive | None = None
+    tipping: Tipping | None = None
+
+
+class Hypothesis(Block):
+    type: Literal["superiority", "non_inferiority"] = "superiority"
+    margin: Probability | None = None
+    """The odds ratio, under 1, that non-inferiority must exclude."""
+    sides: int | None = Field(None, ge=1, le=2)
+    """2 for superiority and 1 for non-inferiority if absent."""
+    alpha: float | None = Field(None, gt=0, le=0.5)
+    """If absent, the level that agrees with the confidence interval."""
+
+
+class Remedy(Block):
+    """One thing to try when the treatment effect cannot be estimated."""
+
+    action: Literal["drop", "rank_test"] = "drop"
+    drop: Names = ()
+
+
+class Subgroup(Block):
+    column: Name
+    cuts: tuple[Number, ...] = Field((), max_length=20)
+    """For a numeric covariate: each cut starts a new subgroup."""
+
+
+class RankTest(Block):
+    strata: Names = ()
+
+
+class Dichotomy(Block):
+    at: Value
+    """A responder is in this category or a better one."""
+
+
+class Baseline(Block):
+    columns: Names = ()
+    """The covariates to describe; the analysis's own if absent."""
+
+
+class Claim(Block):
+    analysis: Name
+    arm: Value | None = None
+    """Every active arm, in the plan's order, if absent."""
+
+
+class Multiplicity(Block):
+    method: Literal["fixed_sequence", "holm", "hochberg"]
+    alpha: Probability | None = None
+    """If absent, that of the hypotheses."""
+    hypotheses: tuple[
+        Annotated[Claim, BeforeValidator(_keyed("analysis"), json_schema_input_type=Name | Claim)], ...
+    ] = Field(min_length=1)
+
+
+Subgroups = tuple[Annotated[Subgroup, BeforeValidator(_keyed("column"), json_schema_input_type=Name | Subgroup)], ...]
+Remedies = tuple[Annotated[Remedy, BeforeValidator(_keyed("action"), json_schema_input_type=Name | Remedy)], ...]

@@ -1,0 +1,59 @@
+"""Fills in what an analysis inherits from another, and the defaults that depend on its other keys."""
+
+from typing import Any
+
+from ordsap.errors import Fault, RefusalError, quoted, suggestion
+from ordsap.plan.document import Document
+
+# A variant of an analysis repeats its model, not the tables that stand beside it.
+_NOT_INHERITED = ("label", "role", "estimand", "subgroups", "rank_test", "dichotomy", "baseline")
+
+
+def with_inheritance(content: dict[str, Any], document: Document) -> dict[str, Any]:
+    analyses = content.get("analyses")
+    if not isinstance(analyses, dict) or not all(isinstance(each, dict) for each in analyses.values()):
+        return content
+
+    def resolve(name: str, heirs: tuple[str, ...]) -> dict[str, Any]:
+        own: dict[str, Any] = analyses[name]
+        parent = own.get("inherit")
+        if not isinstance(parent, str):
+            return own
+        where = document.where(("analyses", name, "inherit"))
+        if parent not in analyses:
+            raise RefusalError(Fault(where, f"{quoted(parent)} is not an analysis", suggestion(parent, analyses)))
+        if parent in (name, *heirs):
+            raise RefusalError(
+                Fault(where, "the analyses inherit from one another in a circle", "remove one `inherit`")
+            )
+        return _inherited(resolve(parent, (name, *heirs)), own)
+
+    lone = len(analyses) == 1
+    return content | {
+        "analyses": {n: _defaults(resolve(n, ()), primary=lone or n.lower() == "primary") for n in analyses}
+    }
+
+
+def _inherited(parent: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    taken = {key: value for key, value in parent.items() if key not in _NOT_INHERITED}
+    if isinstance(taken.get("missing"), dict):
+        taken["missing"] = {key: value for key, value in taken["missing"].items() if key != "tipping"}
+    if "adjust" in own:  # its remedies name covariates that this analysis may not have
+        taken.pop("on_failure", None)
+    if own.get("model", "proportional") != "proportional":
+        taken = {key: value for key, value in taken.items() if key not in ("assumption", "fallback")}
+    return taken | {"role": "sensitivity"} | own
+
+
+def _defaults(analysis: dict[str, Any], *, primary: bool) -> dict[str, Any]:
+    defaults: dict[str, Any] = {"role": "primary"} if primary else {}
+    if analysis.get("model", "proportional") != "proportional":
+        defaults["fallback"] = []
+    elif "random" in analysis:
+        defaults["fallback"] = ["partial"]
+    events, missing = analysis.get("intercurrent_events"), analysis.get("missing", {})
+    # A model for correlated rows deals with missing visits itself.
+    if isinstance(events, list) and isinstance(missing, dict) and not {"random", "cluster"} & set(analysis):
+        hypothetical = any(isinstance(event, dict) and event.get("strategy") == "hypothetical" for event in events)
+        return defaults | analysis | ({"missing": {"outcome": "impute"} | missing} if hypothetical else {})
+    return defaults | analysis

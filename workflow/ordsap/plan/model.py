@@ -1,0 +1,206 @@
+"""The frozen plan."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ordsap import limits
+from ordsap.plan.analysis import Analysis
+from ordsap.plan.blocks import Block, Levels, Name, Number, Seed, Text, Value, Values, Where
+from ordsap.plan.design import Design
+from ordsap.plan.estimand import Multiplicity
+from ordsap.plan.values import folded
+
+
+class Study(Block):
+    id: Name
+    title: Text = ""
+    sap_version: Text = ""
+    sap_document: str | None = None
+    """The signed plan's file, whose hash the lock records."""
+    note: Text = ""
+    """Printed under the title: where the data come from, or that they are simulated."""
+    seed: Seed = 1
+    """Seeds everything random."""
+
+
+class Data(Block):
+    file: str | None = None
+    """Relative to the plan. May be left out if every endpoint names its own."""
+    sheet: Name | None = None
+    subject: Name | None = None
+    join: str | None = None
+    """A file with one row a subject, such as ADSL, which adds the columns that `file` lacks."""
+    join_sheet: Name | None = None
+    count: Name | None = None
+    """In a table of counts, the column that says how many subjects a row stands for."""
+    encoding: Name | None = None
+    decimal: Literal[".", ","] | None = None
+
+
+class Treatment(Block):
+    column: Name
+    control: Value
+    active: Values = Field(min_length=1, max_length=limits.ARMS - 1)
+    labels: dict[Value, Text] = Field(default_factory=dict)
+    """Names for the arms in the report."""
+
+    @property
+    def arms(self) -> tuple[str, ...]:
+        return (self.control, *self.active)
+
+
+class Population(Block):
+    label: Text = ""
+    where: Where = Field(default_factory=dict)
+    size: int | None = Field(None, ge=1)
+    """The expected number of subjects. Any other is refused."""
+
+
+class Endpoint(Block):
+    label: Text = ""
+    column: Name
+    file: str | None = None
+    sheet: Name | None = None
+    where: Where = Field(default_factory=dict)
+    levels: Levels = Field(min_length=2, max_length=limits.CATEGORIES)
+    """The categories from low to high: a list, or a mapping of value to label."""
+    better: Literal["higher", "lower"]
+    missing_codes: Values = ()
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        return tuple(level.value for level in self.levels)
+
+    @property
+    def benefit(self) -> int:
+        """The sign of a coefficient that means benefit."""
+        return 1 if self.better == "higher" else -1
+
+
+class Pooling(Block):
+    min_count: int = Field(ge=2)
+    """Levels with fewer subjects, counted over all arms, are pooled."""
+
+
+class Covariate(Block):
+    type: Literal["numeric", "categorical"]
+    label: Text = ""
+    per: Number = Field(1, ge=1 / limits.MAGNITUDE, le=limits.MAGNITUDE)
+    """The coefficient is for this many units."""
+    range: tuple[Number, Number] | None = None
+    """A value outside it is refused."""
+    reference: Value | None = None
+    levels: Levels = Field((), max_length=limits.FACTOR_LEVELS)
+    """If given, any other value is refused."""
+    missing_codes: Values = ()
+    pool: Pooling | None = None
+
+
+class Style(Block):
+    paper: Literal["letter", "a4"] = "letter"
+    numbers: Literal["apa", "clinical"] = "apa"
+    header: Text = Field("", max_length=200)
+    footer: Text = Field("", max_length=200)
+    table_prefix: Text = Field("", max_length=20)
+    """14.2 numbers the tables 14.2.1, 14.2.2 and so on."""
+    figure_prefix: Text = Field("", max_length=20)
+    templates: str | None = None
+    """A folder, relative to the plan, whose files replace the templates of the same name."""
+
+
+class Plan(Block):
+    format: int = Field(1, ge=1, le=1)
+    """The version of the plan format."""
+    study: Study
+    data: Data = Data()
+    treatment: Treatment | None = None
+    populations: dict[Name, Population] = Field(default_factory=dict)
+    endpoints: dict[Name, Endpoint] = Field(min_length=1)
+    covariates: dict[Name, Covariate] = Field(default_factory=dict)
+    analyses: dict[Name, Analysis] = Field(min_length=1, max_length=limits.ANALYSES)
+    multiplicity: Multiplicity | None = None
+    design: Design | None = None
+    report: Style = Style()
+
+    @property
+    def arms(self) -> tuple[str, ...]:
+        return self.treatment.arms if self.treatment else ()
+
+    @property
+    def treatment_column(self) -> str:
+        return self.treatment.column if self.treatment else ""
+
+    def parts(self, term: str) -> tuple[str, ...]:
+        """The columns of a term: one, or several for an interaction."""
+        whole = term in self.covariates or term == self.treatment_column
+        return (term,) if whole else tuple(part.strip() for part in term.split(":"))
+
+    def terms(self, analysis: Analysis) -> dict[str, tuple[str, ...]]:
+        """The model's terms with their columns, treatment first."""
+        names = [self.treatment.column, *analysis.adjust] if self.treatment else analysis.adjust
+        return {name: self.parts(name) for name in names}
+
+    def covariates_of(self, analysis: Analysis) -> list[str]:
+        """Every covariate that an analysis reads."""
+        names = [name for name in analysis.adjust if len(self.parts(name)) == 1]
+        names += [name for name in analysis.missing.auxiliary if name not in self.endpoints]
+        names += [subgroup.column for subgroup in analysis.subgroups]
+        names += analysis.rank_test.strata if analysis.rank_test else ()
+        names += analysis.baseline.columns if analysis.baseline else ()
+        return list(dict.fromkeys([*names, *filter(None, [analysis.visit])]))
+
+    def covariate(self, name: str) -> Covariate:
+        """A column that only groups subjects needs no declaration."""
+        return self.covariates.get(name) or Covariate(type="categorical")
+
+    def endpoints_of(self, analysis: Analysis) -> list[str]:
+        return [analysis.endpoint, *(name for name in analysis.missing.auxiliary if name in self.endpoints)]
+
+    def repeats_subjects(self, analysis: Analysis) -> bool:
+        """Whether a subject may have several rows."""
+        by_subject = folded(analysis.grouping or "") == folded(self.data.subject or "\0")
+        return by_subject or analysis.visit is not None
+
+    def columns_of(self, analysis: Analysis) -> tuple[str, ...]:
+        """The columns that an analysis reads from its endpoint's file and the joined one."""
+        endpoint, alive = self.endpoints[analysis.endpoint], analysis.missing.alive
+        names = [self.data.subject, self.data.count, self.treatment_column, analysis.grouping, endpoint.column]
+        names += [*endpoint.where, *self.population_of(analysis).where, *self.covariates_of(analysis)]
+        names += [name for each in (*analysis.intercurrent_events, alive) if each for name in each.where]
+        return tuple(dict.fromkeys(name for name in names if name))
+
+    @property
+    def primary(self) -> str:
+        """The name of the first primary analysis, or of the first of all."""
+        return next((name for name, each in self.analyses.items() if each.role == "primary"), next(iter(self.analyses)))
+
+    def population_of(self, analysis: Analysis) -> Population:
+        return self.populations[analysis.population] if analysis.population else Population(sap=analysis.sap)
+
+    def columns(self) -> tuple[str, ...]:
+        """Every column that the plan's analyses read."""
+        names = [name for analysis in self.analyses.values() for name in self.columns_of(analysis)]
+        used = [self.endpoints[name] for analysis in self.analyses.values() for name in self.endpoints_of(analysis)]
+        return tuple(dict.fromkeys([*names, *(name for each in used for name in (each.column, *each.where))]))
+
+    def data_files(self) -> list[str]:
+        used = [self.endpoints[name] for analysis in self.analyses.values() for name in self.endpoints_of(analysis)]
+        named = [self.data.file, self.data.join, *(endpoint.file for endpoint in used)]
+        return list(dict.fromkeys(name for name in named if name))
+
+    def only(self, name: str) -> "Plan":
+        """The plan cut down to what one analysis's results depend on."""
+        analysis = self.analyses[name]
+        return self.model_copy(
+            update={
+                "study": Study(id=self.study.id, seed=self.study.seed),
+                "populations": {key: each for key, each in self.populations.items() if key == analysis.population},
+                "endpoints": {key: self.endpoints[key] for key in self.endpoints_of(analysis)},
+                "covariates": {key: self.covariate(key) for key in self.covariates_of(analysis)},
+                "analyses": {name: analysis},
+                "multiplicity": None,
+                "design": None,
+                "report": Style(),
+            }
+        )
