@@ -1,0 +1,1 @@
+"""The plan's procedure: checks, decisions and effects. `rows` turns them into results."""

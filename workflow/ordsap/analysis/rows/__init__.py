@@ -1,0 +1,1 @@
+"""Turns each stage of the procedure into result rows."""
