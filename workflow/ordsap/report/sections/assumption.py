@@ -1,0 +1,238 @@
+"""The check of proportional odds: the tests, the effects at each cutpoint, and the empirical logits."""
+
+from collections.abc import Sequence
+
+from ordsap.plan.analysis import TEST_QUANTITIES
+from ordsap.report import charts
+from ordsap.report.axes import Axis
+from ordsap.report.document import Document, Figure, Line, Table, cite, heading_line
+from ordsap.report.markup import DF, P, plain, prose, series
+from ordsap.report.numbers import DASH, count, decimal
+from ordsap.report.sections import findings
+from ordsap.report.sections.model import dashes, title_case
+from ordsap.report.sections.references import citation
+from ordsap.report.view import View
+from ordsap.results import OBSERVED, Results, Row
+
+_HEADINGS = {
+    "score_test": "Score",
+    "score_test_observed": "Score (SAS)",
+    "brant_test": "Brant",
+    "lr_test": "Likelihood ratio",
+}
+_MOST_CUTPOINTS, _MOST_COEFFICIENTS = 16, 8
+
+
+def numbered_axis(size: int) -> Axis:
+    return Axis(0.4, size + 0.6, [(place, str(place)) for place in range(1, size + 1, -(-size // 11))])
+
+
+def numbered_key(names: Sequence[str]) -> str:
+    shown = list(enumerate(names, 1))[:: -(-len(names) // 11)]
+    return "; ".join(f"{place}\u00a0=\u00a0{name}" for place, name in shown) + "."
+
+
+def write(document: Document, view: View) -> None:
+    tests = view.results.at(model="proportional")
+    if view.brief:
+        document.add(prose(findings.verdict(view), findings.spread(view), findings.action(view)))
+        return
+    document.heading(2, f"The Assumption of {title_case(view.assumption)}")
+    if len(view.cutpoints) < 2 or not view.results.at(model="binary").find("coefficient", "estimate"):
+        document.add(findings.verdict(view))
+        return
+    table = _tests(document, view, tests)
+    document.add(
+        prose(findings.verdict(view), f"{table} gives every test.", _other_tests(document, view, tests)), table
+    )
+    focus = _focus(view)
+    cutpoints, figures = _cutpoint_table(document, view, focus), _forest(document, view, focus)
+    spread = _spread_table(document, view) if len(view.terms) > 1 else None
+    size = "A large trial can reject over differences too small to matter, and a small one can miss large differences, so their size is given too."
+    shown = f"The estimates are in {cutpoints} and {cite(figures)}" + (
+        f", and {spread} gives their range for every term." if spread else "."
+    )
+    document.add(prose(size, findings.spread(view), shown), cutpoints, *figures, spread)
+    if logits := _empirical_logits(document, view):
+        reading = "the lines within a panel are roughly parallel" + (", on this scale at least" * (not view.logit))
+        document.add(
+            f"The unadjusted cumulative logits are in {cite(logits)}. Under proportional odds, {reading}.", *logits
+        )
+
+
+def _tests(document: Document, view: View, tests: Results) -> Table:
+    used = [quantity for quantity in _HEADINGS if tests.row(quantity, "p").status != "not_applicable"]
+    terms, lines = ["", *view.terms] if len(view.terms) > 1 else [""], []
+    for term in terms:
+        at = tests.at(term=term)
+        df = next((each for quantity in used if (each := at.value(quantity, "df")) is not None), None)
+        cells = [
+            text
+            for quantity in used
+            for text in (decimal(at.value(quantity, "chi2")), view.style.p(at.value(quantity, "p")))
+        ]
+        lines.append(Line([view.term(term) if term else "All terms", count(df), *cells]))
+    grouped = "Tests that assume independent rows do not apply."
+    meaning = "The score test uses the expected information. The second uses the observed information, and is the one that SAS prints."
+    note = prose(
+        "A term's test frees that term alone.",
+        grouped if view.analysis.grouping else meaning,
+        dashes(tests.at(term=term).row(quantity, "p") for quantity in used for term in terms),
+    )
+    spanners = [("", 2), *((_HEADINGS[quantity], 2) for quantity in used)]
+    source = view.source(view.analysis.assumption.sap, observed=True)
+    return document.table(
+        f"Tests of {title_case(view.assumption)}",
+        ["Term", DF, *["χ²", P] * len(used)],
+        lines,
+        note,
+        source,
+        spanners=spanners,
+    )
+
+
+def _other_tests(document: Document, view: View, tests: Results) -> str:
+    alpha, disagree = view.analysis.assumption.alpha, []
+    for term in ["", *view.terms] if len(view.terms) > 1 else [""]:
+        expected, observed = (
+            tests.at(term=term).value(quantity, "p") for quantity in ("score_test", "score_test_observed")
+        )
+        if expected is not None and observed is not None and (expected < alpha) != (observed < alpha):
+            disagree.append(
+                f"{findings.scope(view, term)} (expected, {view.style.p_is(expected)}; observed, {view.style.p_is(observed)})"
+            )
+    chosen = TEST_QUANTITIES[view.analysis.assumption.test]
+    deciding = [term for term, _, _ in findings.deciding_tests(view)]
+    idle = [
+        view.term(term)
+        for term in view.terms
+        if term not in deciding and (tests.at(term=term).value(chosen, "p") or 1) < alpha
+    ]
+    sas, brant = tests.row("score_test_observed", "p"), tests.value("brant_test", "p") is not None
+    return prose(
+        f"The overall score test with observed information, which is the one that SAS PROC LOGISTIC prints, gave {view.chi_square(tests, 'score_test_observed')}."
+        if sas.value is not None
+        else "",
+        f"The two score tests disagree at this level {series(disagree)}. With rare categories or many terms, the observed version rejects too often."
+        * bool(disagree),
+        f"The overall Brant test {citation(document, 'Brant, 1990')} gave {view.chi_square(tests, 'brant_test')}."
+        if brant
+        else "",
+        f"The term-by-term test was under the level for {series(idle)}, which by the plan's rule did not decide."
+        * (bool(idle) and view.decision("assumption") == "retained"),
+    )
+
+
+def _common(view: View) -> Results:
+    """The common effects from the same outcomes as the binary fits."""
+    return view.results.at(model="proportional", group=OBSERVED if view.analysis.imputes else "")
+
+
+def _focus(view: View) -> list[Row]:
+    """The coefficients that are shown at each cutpoint: treatment's, or the first few."""
+    at = _common(view)
+    if view.treatment and not view.analysis.imputes:
+        at = at.at(group=view.decision("contrast"))
+    rows = at.find("coefficient", "estimate", group=at.group)
+    return [row for row in rows if row.term == view.treatment] or rows[:_MOST_COEFFICIENTS]
+
+
+def _by_cutpoint(view: View, row: Row) -> list[tuple[str, Results]]:
+    at = view.results.beside(row).at(model="binary", group="" if row.group == OBSERVED else row.group)
+    return [
+        (label, at.at(cutpoint=cutpoint))
+        for cutpoint, label in view.cutpoints.items()
+        if at.at(cutpoint=cutpoint).get("odds_ratio" if view.logit else "coefficient", "estimate")
+    ]
+
+
+def _heading(view: View, row: Row) -> str:
+    return view.coefficient(row) + (f", {view.setting(row.group)}" if row.group not in ("", OBSERVED) else "")
+
+
+def _cutpoint_table(document: Document, view: View, focus: list[Row]) -> Table:
+    lines, rows = [], []
+    for row in focus:
+        lines.append(heading_line(_heading(view, row)))
+        for label, at in [*_by_cutpoint(view, row), ("Common to all cutpoints", view.results.beside(row))]:
+            lines.append(Line([label, view.effect_cell(at), view.style.p(at.value("coefficient", "p"))], "indent"))
+            rows.append(at.row("coefficient", "estimate"))
+    note = prose(
+        "Each cutpoint has its own binary model, with the same terms and Wald intervals.", view.direction, dashes(rows)
+    )
+    title = f"{title_case(view.effect_name)}s at Each Cutpoint"
+    return document.table(
+        title,
+        ["Outcome", view.effect_heading, P],
+        lines,
+        note,
+        view.source(view.analysis.assumption.sap, observed=True),
+    )
+
+
+def _forest(document: Document, view: View, focus: list[Row]) -> list[Figure]:
+    step, groups = -(-len(view.cutpoints) // _MOST_CUTPOINTS), {}
+    for row in focus:
+        every = [*_by_cutpoint(view, row)[::step], ("Common", view.results.beside(row))]
+        groups[_heading(view, row)] = [
+            charts.Effect(label, view.effect(at), view.effect_cell(at), at is every[-1][1]) for label, at in every
+        ]
+    axis = "Odds ratio (log scale)" if view.logit else "Coefficient"
+    note = prose(
+        f"The diamond and dashed line mark the common {view.effect_name}.",
+        view.direction,
+        f"One cutpoint in {step} is shown." * (step > 1),
+    )
+    drawings = charts.forest(groups, axis, ratios=view.logit, column=plain(view.effect_heading))
+    title = f"Cutpoint {title_case(view.effect_name)}s Against the Common {title_case(view.effect_name)}"
+    return document.figures(title, drawings, note, view.source(view.analysis.assumption.sap, observed=True))
+
+
+def _spread_table(document: Document, view: View) -> Table:
+    at, lines = _common(view), []
+    for row in at.find("coefficient", "estimate", group=at.group):
+        own = at.beside(row).at(model="binary", group="")
+        found = own.get("spread", "cutpoints")
+        spread = (
+            [findings.spread_of(view, own).removeprefix("from "), f"{count(found.value)} of {len(view.cutpoints)}"]
+            if found
+            else [DASH, DASH]
+        )
+        lines.append(Line([view.coefficient(row), view.effect_texts(at.beside(row))[0], *spread]))
+    header = ["Term", f"Common {view.effect_symbol}", "Range over cutpoints", "Cutpoints estimated"]
+    note = "The range is over the binary models in which the term has a finite estimate."
+    return document.table(
+        f"Range of the Cutpoint {title_case(view.effect_name)}s",
+        header,
+        lines,
+        note,
+        view.source(view.analysis.assumption.sap, observed=True),
+    )
+
+
+def _empirical_logits(document: Document, view: View) -> list[Figure]:
+    lines: dict[str, dict[str, list[tuple[float, float]]]] = {}
+    for row in view.data.find("empirical_logit", "estimate"):
+        points = lines.setdefault(row.term, {}).setdefault(view.level(row.term, row.level), [])
+        points.append((len(points) + 1, row.value or 0))
+    axis = numbered_axis(len(view.cutpoints))
+    every = [
+        charts.Panel(
+            view.column(term),
+            axis,
+            "Cutpoint",
+            [charts.Series(name, points) for name, points in own.items()],
+            own_legend=True,
+        )
+        for term, own in list(lines.items())[:4]
+    ]
+    tops = [f"up to {view.declared(view.endpoint.values.index(cutpoint))}" for cutpoint in view.cutpoints]
+    note = prose(
+        "Each point is the log odds of being at or below the cutpoint, with 0.5 added to both counts.",
+        f"Cutpoints: {numbered_key(tops)}",
+        "The first four variables are shown." * (len(lines) > 4),
+    )
+    drawings = charts.panels(every, "Cumulative logit") if every else []
+    return document.figures(
+        "Empirical Cumulative Logits", drawings, note, view.source(view.analysis.assumption.sap, observed=True)
+    )

@@ -1,0 +1,219 @@
+"""Who was analysed: the flow of subjects, intercurrent events, baseline, and the distribution by arm."""
+
+from ordsap.report import charts
+from ordsap.report.document import Document, Line, Source, cite, heading_line
+from ordsap.report.markup import N, italic, prose, sentence, series
+from ordsap.report.numbers import count, counted, decimal, equals, significant
+from ordsap.report.view import View
+from ordsap.results import Results
+
+_LEFT_OUT = {
+    "no_arm": "No arm",
+    "no_row": "No row for the endpoint",
+    "no_outcome": "Outcome missing",
+    "set_missing": "Outcome set missing after an event",
+    "no_covariate": "Covariate missing",
+}
+
+
+def count_and_percent(number: float | None, share: float | None) -> str:
+    return count(number) + ("" if share is None else f"\u00a0({decimal(share, 1)})")
+
+
+def _optional(at: Results, quantity: str, stat: str) -> float | None:
+    row = at.get(quantity, stat)
+    return row.value if row else None
+
+
+def _population(view: View, sap: str) -> Source:
+    return Source(sap or view.analysis.sap, view.population, equals(N, count(view.flow("population"))))
+
+
+def flow(document: Document, view: View) -> None:
+    columns = {view.arm(arm): view.of_arm(arm, "data") for arm in view.arms}
+    if view.treatment and view.of_arm("", "data").number("flow", "enrolled"):
+        columns["No planned arm"] = view.of_arm("", "data")
+    columns["Total"] = view.data
+
+    def line(label: str, stage: str) -> Line:
+        return Line([label, *(count(at.value("flow", stage)) for at in columns.values())])
+
+    lines = [
+        line("In the data", "enrolled"),
+        line("Outside the population", "outside")._replace(style="indent"),
+    ] * bool(view.flow("outside"))
+    lines += [line("In the population", "population")]
+    lines += [
+        line(f"Left out: {label.lower()}", stage)._replace(style="indent")
+        for stage, label in _LEFT_OUT.items()
+        if view.flow(stage)
+    ]
+    lines += [line("Analysed", "analysed")]
+    if view.flow("imputed"):
+        lines.append(
+            line(f"Outcome {'imputed' if view.analysis.imputes else 'assigned by rule'}", "imputed")._replace(
+                style="indent"
+            )
+        )
+    if view.repeated:
+        lines += [line("Observations analysed", "observations"), line("Observations left out", "observations_left_out")]
+    note = "A subject who is left out is counted once, under the first reason that applies." * (
+        view.flow("analysed") < view.flow("population")
+    )
+    tables = document.wide_table(
+        "Flow of Subjects",
+        ["Subjects", *columns],
+        lines,
+        note,
+        _population(view, view.plan.population_of(view.analysis).sap),
+    )
+    reasons = [f"{label.lower()}, {count(view.flow(stage))}" for stage, label in _LEFT_OUT.items() if view.flow(stage)]
+    document.add(
+        prose(
+            f"The population had {counted(view.flow('population'), 'subject')}, of whom {count(view.flow('analysed'))} were analysed ({cite(tables)}).",
+            f"The reasons for leaving subjects out were: {'; '.join(reasons)}."
+            if reasons
+            else "No subject of the population was left out.",
+            *(
+                sentence(f"the analysis {each.text('decision', 'action')}")
+                for rule in ("pooling", "covariate")
+                for each in view.decisions(rule)
+                if not view.brief
+            ),
+        ),
+        *tables,
+    )
+
+
+def events(document: Document, view: View) -> None:
+    if not (planned := view.analysis.intercurrent_events):
+        return
+    arms, lines = view.arms or ("",), []
+    for event in planned:
+        cells = [view.of_arm(arm, "data").at(category=event.name) for arm in arms]
+        label = f"{event.name} ({event.strategy.replace('_', ' ')})"
+        lines.append(
+            Line(
+                [label, *(count_and_percent(at.value("event", "n"), _optional(at, "event", "percent")) for at in cells)]
+            )
+        )
+    source = _population(view, ", ".join(dict.fromkeys(event.sap for event in planned)))
+    note = f"Cells are {N} (%). A subject is counted under the first event that applies."
+    tables = document.wide_table("Intercurrent Events", ["Event (strategy)", *map(view.arm, arms)], lines, note, source)
+    document.add(f"The intercurrent events are counted in {cite(tables)}.", *tables)
+
+
+def baseline(document: Document, view: View) -> None:
+    totals = view.data.find("baseline", "missing", level="")
+    if not view.analysis.baseline or not totals:
+        return
+    lines = []
+    for total in totals:
+        cells = [view.data.at(term=total.term, level=arm) for arm in (*view.arms, "")]
+        lines.append(heading_line(view.column(total.term)))
+        for row in view.data.find("baseline", "percent", term=total.term, level=""):
+            there = [at.at(category=row.category) for at in cells]
+            texts = [
+                count_and_percent(_optional(at, "baseline", "n"), _optional(at, "baseline", "percent")) for at in there
+            ]
+            lines.append(Line([view.level(total.term, row.category), *texts], "indent"))
+        if cells[-1].get("baseline", "mean"):
+            stats = [
+                {stat: significant(_optional(at, "baseline", stat), 1) for stat in ("mean", "sd", "median", "q1", "q3")}
+                for at in cells
+            ]
+            lines.append(
+                Line([f"{italic('M')} ({italic('SD')})", *("{mean} ({sd})".format(**each) for each in stats)], "indent")
+            )
+            lines.append(
+                Line(["Median (quartiles)", *("{median} ({q1}, {q3})".format(**each) for each in stats)], "indent")
+            )
+        if total.value:
+            lines.append(Line(["Missing", *(count(at.value("baseline", "missing")) for at in cells)], "indent"))
+    note = f"Categories are {N} (% of those with a value), as recorded, before any pooling or filling in."
+    header = ["Characteristic", *map(view.arm, view.arms), "Total"]
+    tables = document.wide_table(
+        "Baseline Characteristics", header, lines, note, _population(view, view.analysis.baseline.sap), 5
+    )
+    document.add(f"The population at baseline is described in {cite(tables)}.", *tables)
+
+
+def distribution(document: Document, view: View) -> None:
+    document.heading(2, "Distribution of the Outcome")
+    values, data = view.endpoint.values, view.data.at(group=view.visit)
+    arms = {arm: data.at(term=view.treatment, level=arm) for arm in view.arms or ("",)}
+    lines = []
+    for place, value in enumerate(values):
+        cells = [
+            count_and_percent(
+                at.at(category=value).value("count", "n"), _optional(at.at(category=value), "share", "percent")
+            )
+            for at in arms.values()
+        ]
+        total = count_and_percent(
+            data.at(category=value).value("total", "n"), _optional(data.at(category=value), "total", "percent")
+        )
+        lines.append(Line([view.declared_with_code(place), *cells, *[total] * bool(view.treatment)]))
+    lines.append(
+        Line(
+            ["Total", *(count(at.value("total", "n")) for at in (*arms.values(), *[data] * bool(view.treatment)))],
+            "total",
+        )
+    )
+    when, by = f" at {view.setting(view.visit)}" if view.visit else "", " by Arm" * bool(view.treatment)
+    source, order = (
+        view.source(view.endpoint.sap, observed=True),
+        f"{view.endpoint.better.title()} categories are better.",
+    )
+    header = ["Category", *map(view.arm, arms), *["Total"] * bool(view.treatment)]
+    tables = document.wide_table(
+        f"Distribution of the Outcome{by}{when}", header, lines, f"Cells are {N} (%). {order}", source
+    )
+    bars = {
+        f"{view.arm(arm)} (n = {count(at.value('total', 'n'))})": [
+            at.at(category=value).number("share", "percent") for value in values
+        ]
+        for arm, at in arms.items()
+        if at.number("total", "n")
+    }
+    drawings = charts.stacked_bars(
+        bars, [view.declared(place) for place in range(len(values))], best_last=view.endpoint.better == "higher"
+    )
+    figures = document.figures(
+        f"Outcomes{by}{when}", drawings, "Darker shades are worse outcomes. The numbers are percentages.", source
+    )
+    shown = cite(tables) + (f" and {cite(figures)}" if figures else "")
+    document.add(prose(f"The outcomes are shown in {shown}.", sparseness(view)), *tables, *figures)
+
+
+def sparseness(view: View) -> str:
+    fewest, outcome = view.analysis.sparse.min_count, view.decision("sparse")
+    unobserved = [
+        view.declared(view.endpoint.values.index(row.category))
+        for row in view.results.find("decision", "outcome", term="unobserved")
+    ]
+    merged = [view.category(name) for name, (first, last) in view.spans.items() if first < last]
+    small = [
+        f"{view.category(row.category)} ({count(row.value)})"
+        for row in view.data.find("category", "n")
+        if (row.value or 0) < fewest
+    ]
+    empty = [f"{view.category(row.category)} under {view.arm(row.level)}" for row in view.data.find("empty_cell", "n")]
+    ratio = view.results.at(term="cases_per_predictor").get("decision", "observed")
+    return prose(
+        f"No one was in {series(unobserved, 'or')}, which the model therefore omits." * bool(unobserved),
+        f"The sparse-category rule merged categories into {series(f'“{name}”' for name in merged)}, leaving {len(view.spans)}."
+        * bool(merged),
+        f"Under the minimum of {fewest}, and kept, {'was' if len(small) == 1 else 'were'} {series(small)}."
+        * bool(small),
+        f"Every {'other ' * bool(unobserved)}category reached the minimum of {fewest}."
+        * (outcome == "none" and bool(view.spans)),
+        (
+            f"These cells were empty: {series(empty)}."
+            if len(empty) <= 4
+            else f"{len(empty)} arm-by-category cells were empty."
+        )
+        * bool(empty),
+        ratio
+        and f"The smallest category had {decimal(ratio.value, 1)} cases per predictor, fewer than the usual 10, so estimates at single cutpoints may be unstable.",
+    )
