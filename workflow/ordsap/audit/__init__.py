@@ -1,0 +1,1 @@
+"""Hashes, the log, the lock, and the output folder that they protect."""

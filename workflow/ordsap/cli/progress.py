@@ -1,0 +1,67 @@
+"""Runs studies while showing progress: a bar on a terminal, and plain lines anywhere else."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from ordsap.api.running import run_batch
+from ordsap.steps import rules, workers
+from ordsap.steps.execution import run_studies
+from ordsap.steps.order import STEPS, read_order
+from ordsap.steps.study import Outcome, Study
+
+
+@contextmanager
+def _progress(total: int) -> Iterator[Callable[[str], None]]:
+    done = 0
+    if not sys.stderr.isatty():
+
+        def line(what: str) -> None:
+            nonlocal done
+            done += 1
+            if total <= 12 or 10 * done // total > 10 * (done - 1) // total:
+                print(f"[{done}/{total}] {what}", file=sys.stderr)
+
+        yield line
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress
+
+    # Redrawn only on a step: a drawing thread would not be safe to fork beside.
+    with Progress(
+        BarColumn(),
+        MofNCompleteColumn(),
+        "{task.description}",
+        console=Console(stderr=True),
+        transient=True,
+        auto_refresh=False,
+    ) as bar:
+        task = bar.add_task("starting", total=total)
+        yield lambda what: bar.update(task, advance=1, description=what, refresh=True)
+
+
+def _warm_up() -> None:
+    from ordsap.report.render import render_pdf
+
+    render_pdf("<p style='font-family: Report Serif'>.</p>")
+
+
+def run_with_progress(studies: Sequence[Study], cores: int, snakemake_arguments: Sequence[str]) -> list[Outcome]:
+    if snakemake_arguments:
+        return run_studies(studies, cores, snakemake_arguments)
+    if len(studies) > 1:
+        with _progress(len(studies)) as advance:
+            return run_batch(studies, cores, lambda: advance("plans"))
+    (study,) = studies
+    study.prepare()
+    if study.folder is None or study.failure:
+        return [study.finish()]
+    order = read_order(study.folder)
+    analyses = [each for name, each in order.provenance.plan.analyses.items() if name not in order.reused]
+    simulating = order.provenance.kind == "simulate"
+    slow = len(rules.parts(str(study.folder / "run"))) if simulating else sum(analysis.imputes for analysis in analyses)
+    with ExitStack() as stack:
+        if cores > 1:
+            stack.enter_context(workers.helping(min(cores, max(slow, 1)), _warm_up))
+        rules.listeners.append(stack.enter_context(_progress(3 + (slow if simulating else len(STEPS) * len(analyses)))))
+        return run_studies(studies, cores if slow else 1)

@@ -1,0 +1,1 @@
+"""Prepares, runs and finishes the workflow. `rules` has one function for each Snakemake rule."""

@@ -1,0 +1,52 @@
+"""The private work folder. Subject-level copies live there while a run lasts, and results between runs."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from ordsap.audit.hashing import sha256
+from ordsap.errors import refuse
+
+_STUDY = re.compile(r"study-[0-9a-f]{16}")
+
+
+def work_root(chosen: Path | None = None) -> Path:
+    return Path(chosen or os.environ.get("ORDSAP_WORK") or user_cache_path("ordsap")).resolve()
+
+
+def _folder_for(root: Path, out: Path) -> Path:
+    return root / f"study-{sha256(os.fsencode(out.resolve()))[:16]}"
+
+
+def study_folder(root: Path, out: Path) -> Path:
+    """Each output folder has its own, which only its owner can read and git ignores."""
+    folder = _folder_for(root, out)
+    if folder.is_relative_to(out.resolve()) or re.search(r"[{}]", str(folder)):
+        raise refuse(
+            str(root),
+            "the work folder is inside the output folder, or has braces in its path",
+            "choose another with --work",
+        )
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / ".gitignore").write_text("*\n")
+    except OSError as error:
+        raise refuse(
+            str(root), f"the work folder cannot be written to: {error.strerror}", "choose another with --work"
+        ) from None
+    return folder
+
+
+def clear(root: Path, out: Path | None) -> int:
+    """Remove the work for one output folder and any batch in it, or all of it. Gives how many folders went."""
+    outs = [out, *(out.iterdir() if out.is_dir() else ())] if out else []
+    folders = [_folder_for(root, each) for each in outs] or [
+        each for each in root.glob("study-*") if _STUDY.fullmatch(each.name)
+    ]
+    present = [folder for folder in folders if folder.is_dir()]
+    for folder in present:
+        shutil.rmtree(folder)
+    return len(present)
