@@ -9,6 +9,7 @@ data:
   count: patients
 treatment:
   column: arm
+  label: Dose
   control: Placebo
   active: [Low dose, Medium dose, High dose]
 endpoints:

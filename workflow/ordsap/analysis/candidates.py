@@ -77,7 +77,7 @@ class Candidates:
         if not base.null.size:
             return np.zeros((len(problem.categories), edge.size), dtype=bool)
         above = base.model.predictors(base.theta, problem.sample.x) > 0
-        return np.vstack([problem.settled & ~above, ~edge]) | np.vstack([~edge, problem.settled & above])
+        return np.asarray(np.vstack([problem.settled & ~above, ~edge]) | np.vstack([~edge, problem.settled & above]))
 
     def _cumulative(self, terms: list[str]) -> Candidate:
         problem = self.problem

@@ -76,6 +76,7 @@ def fall_back(check: Check, *, compare: bool = True) -> Fallback:
     result = Fallback("proportional", Estimator(problem, problem.proportional))
     result.steps = search(check) if analysis.model in ("proportional", "partial") else []
     freed = {"partial": result.freed, "generalized": list(problem.design.terms)}
+    name: str
     for name in [analysis.model] if outright else analysis.fallback:
         candidate = result.tried[name] = candidates.freed(freed[name]) if name in freed else candidates.multinomial()
         if result.model == "proportional" and candidate.fit and not candidate.flaw:

@@ -59,7 +59,7 @@ class Problem:
         return Variable(variable.values, variable.levels, int(variable.values.min()))
 
     def of(self, *terms: str) -> Mask:
-        return self.design.of(*terms)[self.kept]
+        return self.design.of(*terms).compress(self.kept)
 
     def matrix(self, setting: Setting, values: Mapping[str, Floats] | None = None) -> Floats:
         x = self.design.matrix(setting, values)

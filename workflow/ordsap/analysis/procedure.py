@@ -98,6 +98,12 @@ class Procedure:
         return replace(attempt, remedies=remedies)
 
     @cached_property
+    def common(self) -> Estimator | None:
+        """Inference on the proportional-odds fit, if there is one."""
+        problem = self.attempt.problem
+        return Estimator(problem, problem.proportional) if problem else None
+
+    @cached_property
     def check(self) -> Check | None:
         """None if there is no effect whose proportionality could be checked."""
         problem, failures = self.attempt.problem, self.attempt.failures

@@ -35,8 +35,7 @@ def analyse_one(plan: Plan, name: str, patterns: Patterns, counts: Integers) -> 
     procedure = Procedure(plan, name, patterns.cohort(counts), compare=False)
     with suppress(NotEstimableError, RefusalError):
         procedure.stop_if_sparse()
-        problem, record[MERGED] = procedure.attempt.problem, bool(procedure.scale.merges)
-        estimator = problem and Estimator(problem, problem.proportional)
+        estimator, record[MERGED] = procedure.common, bool(procedure.scale.merges)
         record[ASSUMPTION] = procedure.verdict.outcome == "rejected"
         record[FALLBACK] = procedure.fallback is not None and procedure.fallback.model != "proportional"
         tests = [confirm(procedure, 1, estimator, switching=switching) for switching in (False, True)]

@@ -22,7 +22,7 @@ def column_of(frame: pd.DataFrame, name: str) -> "pd.Series[float]":
 
 
 def _distinct(column: "pd.Series[float]") -> tuple[Integers, list[str]]:
-    codes, values = pd.factorize(column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array)
+    codes, values = column.array.factorize()
     return codes, [as_text(value) for value in values.tolist()]
 
 

@@ -65,8 +65,6 @@ def differing(before: Sequence[Row], after: Sequence[Row]) -> Iterator[tuple[Row
             other is None
             or (row.text, row.status) != (other.text, other.status)
             or (row.value is None) != (other.value is None)
-        ):
-            yield row, other
-        elif not math.isclose(row.value or 0, other.value or 0, rel_tol=RELATIVE_TOLERANCE, abs_tol=ABSOLUTE_TOLERANCE):
+        ) or not math.isclose(row.value or 0, other.value or 0, rel_tol=RELATIVE_TOLERANCE, abs_tol=ABSOLUTE_TOLERANCE):
             yield row, other
     yield from ((None, row) for row in later.values())

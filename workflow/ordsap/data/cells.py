@@ -94,11 +94,12 @@ class Cells:
     def numbers(self, missing_codes: Sequence[str] = ()) -> tuple[Floats, Mask, Mask]:
         """The values, which cells are missing, and which could be read in two ways."""
         if self._raw.dtype.kind == "f":
-            values = self._raw.to_numpy(dtype=float, copy=True)
+            values: Floats = np.array(self._raw, dtype=np.float64)
             missing, ambiguous = np.isnan(values), np.zeros(len(values), dtype=bool)
         else:
             # The whole column settles the decimal mark, so that every analysis reads a cell alike.
-            values, ambiguous, rewritten = (each[self.rows] for each in self._whole_column())
+            whole = self._whole_column()
+            values, ambiguous, rewritten = whole.values[self.rows], whole.ambiguous[self.rows], whole.rewritten[self.rows]
             texts, missing = self._raw.astype("str").str.strip(), np.isnan(values)
             missing[missing] = texts[missing].str.fullmatch(_MISSING_MARKS).to_numpy(dtype=bool)
             self.tidied["missing_marks"] += int((texts[missing] != "").sum())

@@ -59,7 +59,7 @@ class Source:
         self._require(columns, endpoint.column)
         self.size = len(self.main)
         self.subject: Integers = np.arange(self.size)
-        self.ids = pd.Index([], dtype="str")
+        self.ids: pd.Index[Any] = pd.Index([], dtype="str")
         self._joined_rows: Integers = np.empty(0, dtype=np.intp)
         if data.subject:
             self._identify(data.subject)

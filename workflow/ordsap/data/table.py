@@ -78,7 +78,7 @@ def as_text(cell: object) -> str:
         return "TRUE" if cell else "FALSE"
     if isinstance(cell, float | np.floating):
         return "" if np.isnan(cell) else str(cell).removesuffix(".0")
-    if isinstance(cell, datetime.datetime) and cell is not pd.NaT:
+    if isinstance(cell, datetime.datetime) and not pd.isna(cell):
         return cell.isoformat().removesuffix("T00:00:00")
     return "" if cell is None or cell is pd.NaT or cell is pd.NA else str(cell)
 

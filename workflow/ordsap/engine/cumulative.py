@@ -192,6 +192,9 @@ class Cumulative(Likelihood):
         upper, lower = self.ends(theta, slice(None), 0.0)
         return np.array([upper, -lower]) * self.has_margin
 
+    def spent_margins(self) -> Floats:
+        return np.abs(self.link.quantile(np.array([[1 - 1e-6], [1e-6]])))
+
     def margin_gram(self, counted: Mask) -> Floats:
         terms = np.zeros((6, len(self.sample.y)))
         terms[[CURVE_UPPER, CURVE_LOWER]] = (counted & self.has_margin) * self.leverage_caps()

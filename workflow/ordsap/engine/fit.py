@@ -9,10 +9,11 @@ import numpy as np
 from ordsap.engine.arrays import Floats, Mask
 from ordsap.engine.likelihood import Likelihood
 from ordsap.engine.linear import factorise, is_orthogonal, null_space
-from ordsap.engine.newton import ascend
-from ordsap.engine.separation import FAR, distinct_rays, find_limit, within_cone
+from ordsap.engine.newton import Ascent, ascend
+from ordsap.engine.separation import FAR, distinct_rays, find_limit, practical_limit, within_cone
 from ordsap.errors import NotEstimableError
 
+Model = TypeVar("Model", bound=Likelihood)
 Model_co = TypeVar("Model_co", bound=Likelihood, covariant=True)
 
 
@@ -79,27 +80,36 @@ class Fit(Generic[Model_co]):
         return within_cone(distinct_rays(rays * np.sign(forms)[:, None]), distinct_rays(generators))
 
 
-def maximise(model: Model_co, start: Floats | None = None, constraints: Floats | None = None) -> Fit[Model_co]:
+def maximise(model: Model, start: Floats | None = None, constraints: Floats | None = None) -> Fit[Model]:
     """Fit a model, from a `start` that obeys `constraints @ theta >= 0`."""
     theta = model.start() if start is None else start
     null: Floats = np.empty((model.size, 0))
     infinite: Mask | None = None
+    before = -np.inf
     for _ in range(25):
         ascent = ascend(model, theta, null, infinite, constraints, steps=10)
         if ascent is None:
             break
-        certain = ascent.certain and (infinite is None or model.margins(ascent.theta)[infinite].min() >= FAR)
-        if not certain:
-            limit = find_limit(model, ascent.theta, constraints)
-            unchanged = limit.theta is ascent.theta and limit.null.shape == null.shape
-            certain = ascent.converged and unchanged
-            theta, null = limit.theta, limit.null
-            infinite = limit.infinite if limit.infinite.any() else None
-        if certain:
-            if constraints is not None and ascent.multipliers is not None:
-                # A constraint that the likelihood presses against fixes its direction as data would.
-                binding = distinct_rays(constraints[ascent.multipliers > 1e-6])
-                counted = model.has_margin if infinite is None else ~infinite
-                null = null_space(model.margin_gram(counted) + binding.T @ binding)
-            return Fit(model, ascent.theta, ascent.value.loglik, ascent.value.information, null, infinite, constraints)
+        if ascent.certain and (infinite is None or model.margins(ascent.theta)[infinite].min() >= FAR):
+            return _fitted(model, ascent, null, infinite, constraints)
+        limit = find_limit(model, ascent.theta, constraints)
+        unchanged = limit.theta is ascent.theta and limit.null.shape == null.shape
+        theta, null, infinite = limit.theta, limit.null, limit.infinite if limit.infinite.any() else None
+        if unchanged and ascent.converged:
+            return _fitted(model, ascent, null, infinite, constraints)
+        if unchanged and ascent.value.loglik - before < 1e-7:
+            flat = practical_limit(model, theta)
+            # If nothing is lost with the spent margins, they are wild values, and the climb is not over.
+            last = ascend(model, theta, flat.null, flat.infinite, constraints, steps=10) if flat.null.size else None
+            if last and (last.converged or (constraints is not None and last.value.loglik - before < 1e-7)):
+                return _fitted(model, last, flat.null, flat.infinite, constraints)
+        before = ascent.value.loglik
     raise NotEstimableError("the iterations did not converge")
+
+
+def _fitted(model: Model, ascent: Ascent, null: Floats, infinite: Mask | None, constraints: Floats | None) -> Fit[Model]:
+    if constraints is not None and ascent.multipliers is not None:
+        # A constraint that the likelihood presses against fixes its direction as data would.
+        binding = distinct_rays(constraints[ascent.multipliers > 1e-6])
+        null = null_space(model.margin_gram(model.has_margin if infinite is None else ~infinite) + binding.T @ binding)
+    return Fit(model, ascent.theta, ascent.value.loglik, ascent.value.information, null, infinite, constraints)

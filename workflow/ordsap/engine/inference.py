@@ -78,7 +78,7 @@ def _highest_value(fit: Fit[Likelihood], contrast: Floats, floor: float) -> floa
             break
         uphill, along = factor.solve(value.gradient), factor.solve(contrast)
         spare = 2 * (value.loglik - floor) + value.gradient @ uphill
-        step = uphill + along * math.sqrt(max(spare, 0) / (contrast @ along))
+        step = uphill + along * math.sqrt(max(float(spare), 0) / float(contrast @ along))
         if step @ value.information @ step < 1e-10 and abs(value.loglik - floor) < 1e-4:
             return float(contrast @ (theta + step))
         # Falling further under the floor is never progress; this keeps a flat profile from overshooting.

@@ -60,6 +60,10 @@ class Likelihood(ABC):
     def cumulative_gradient(self, theta: Floats, x: Floats, weights: Floats) -> Floats:
         """The gradient of `cumulative(theta, x) @ weights`: cutpoints by parameters."""
 
+    def spent_margins(self) -> Floats:
+        """The margins past which an observation's probability is within a millionth of its limit."""
+        return np.array(np.log(1e6))
+
     def deciding_forms(self, direction: Floats, theta: Floats, x: Floats) -> Floats:
         """Linear functions of `direction` whose limits settle the prediction at `theta`."""
         return self.predictors(direction, x)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ordsap.engine.arrays import Floats, Mask
+from ordsap.errors import NotEstimableError
 
 # A column is redundant when the others explain all but this share of its sum of squares.
 _REDUNDANT = 1e-10
@@ -79,3 +80,20 @@ def _gram_with_intercept(x: Floats, scale: Floats) -> Floats:
     scaled[0] = scale
     np.multiply(x, scale, out=scaled[1:])
     return scaled @ scaled.T
+
+
+def least_distance(rows: Floats, needed: Floats) -> Floats:
+    """Multipliers m such that rows.T @ m is the shortest d with rows @ d >= needed.
+
+    Non-negative least squares solves the dual, and is not troubled by rows that repeat one another.
+    """
+    from scipy.optimize import nnls  # slow to import, and only hard data come here
+
+    system = np.vstack([rows.T, needed])
+    lengths, target = np.linalg.norm(system, axis=0), np.zeros(len(system))
+    target[-1] = 1
+    try:
+        dual = nnls(system / lengths, target, maxiter=30 * len(lengths) + 100)[0] / lengths
+    except RuntimeError:
+        raise NotEstimableError("the constraints could not be solved") from None
+    return np.asarray(dual / max(1 - float(needed @ dual), 1e-100))

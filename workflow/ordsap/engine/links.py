@@ -7,9 +7,8 @@ from scipy import special
 
 from ordsap.engine.arrays import Floats
 
-# Rows of the array that `Link.interval` returns. The information of one observation is the form
-#   CURVE_UPPER * du^2 + CURVE_LOWER * dl^2 + COUPLING * (du - dl)^2
-# and its score is SLOPE_UPPER * du - SLOPE_LOWER * dl.
+# Rows of the array that `Link.interval` returns. The information of one observation is
+# CURVE_UPPER du² + CURVE_LOWER dl² + COUPLING (du − dl)², and its score SLOPE_UPPER du − SLOPE_LOWER dl.
 LOG_P, SLOPE_UPPER, SLOPE_LOWER, CURVE_UPPER, CURVE_LOWER, COUPLING = range(6)
 
 
@@ -37,7 +36,7 @@ class Logit(Link):
         return 1 / (1 + np.exp(np.minimum(-eta, 700)))
 
     def quantile(self, p: Floats) -> Floats:
-        return np.log(p / (1 - p))
+        return np.asarray(special.logit(p))
 
     def density(self, eta: Floats) -> Floats:
         tail = np.exp(-np.abs(eta))

@@ -29,7 +29,7 @@ class Standardised:
     variance: Floats | None  # of `cumulative.ravel()`
 
     def probabilities(self, arm: int) -> Floats:
-        return np.diff(self.cumulative[arm], prepend=0, append=1)
+        return np.asarray(np.diff(self.cumulative[arm], prepend=0, append=1))
 
     def probability(self, arm: int, category: int) -> Share:
         gradient = np.zeros((len(self.cumulative), self.cumulative.shape[1] + 2))
@@ -79,6 +79,7 @@ def standardise(
     emphasis = emphasis * total / (emphasis @ sample.weights)
     weights = sample.weights * emphasis
     means = np.array([each @ weights / total for each in predictions])
+    means = np.maximum.accumulate(means, axis=1).clip(0, 1)  # rounding must not make a zero probability negative
     if not with_variance or total <= fit.rank or units < 2:
         return Standardised(means, None)
     gradient = np.vstack([fit.model.cumulative_gradient(fit.theta, x, weights) for x in designs])

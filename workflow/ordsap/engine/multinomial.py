@@ -51,7 +51,7 @@ class Multinomial(Likelihood):
         return Evaluation(loglik, gradient.ravel(), self._information(probabilities, weights))
 
     def scores(self, theta: Floats) -> Floats:
-        residuals = ~self.has_margin - np.exp(self._log_probabilities(theta, self.sample.x))
+        residuals: Floats = ~self.has_margin - np.exp(self._log_probabilities(theta, self.sample.x))
         return self.sample.by_cluster((residuals[1:, None] * self._x).reshape(self.size, -1))
 
     def expected_information(self, theta: Floats) -> Floats:

@@ -7,7 +7,7 @@ from scipy.linalg import solve_triangular
 
 from ordsap.engine.arrays import Floats, Mask
 from ordsap.engine.likelihood import Evaluation, Likelihood
-from ordsap.engine.linear import Factor, factorise
+from ordsap.engine.linear import Factor, factorise, least_distance
 
 # The squared length of a step in standard errors, under which the gradient counts as zero.
 _NEGLIGIBLE = 1e-13
@@ -33,16 +33,19 @@ def ascend(
     value = model.evaluate(theta)
     if value is None:
         return None
-    gauge = null @ null.T if null.size and constraints is None else 0.0
+    gauge = null @ null.T if null.size else 0.0
+    multipliers = None
     for _ in range(steps):
-        factor = factorise(value.information + gauge) if constraints is None else None
-        sound = factor is not None and factor.sound
-        factor = factor or _damped(value.information + gauge)
-        if factor is None:
+        if constraints is None:
+            factor = factorise(value.information + gauge)
+            sound = factor is not None and factor.sound
+            if (factor := factor or _damped(value.information + gauge, 1e-8)) is None:
+                break
+            step = factor.solve(value.gradient)
+        elif allowed := _constrained_step(value, theta, constraints):
+            (step, multipliers), sound = allowed, False
+        else:
             break
-        step, multipliers = factor.solve(value.gradient), None
-        if constraints is not None:
-            step, multipliers = _constrain(step, theta, factor, constraints)
         if abs(step @ value.information @ step) < _NEGLIGIBLE:
             margins, moves = np.abs(model.margins(theta)), np.abs(model.margins(step))
             if infinite is not None:
@@ -53,7 +56,7 @@ def ascend(
         if moved is None:
             break
         theta, value = moved
-    return Ascent(theta, value, False)
+    return Ascent(theta, value, False, multipliers=multipliers)
 
 
 def line_search(model: Likelihood, theta: Floats, step: Floats, floor: float) -> tuple[Floats, Evaluation] | None:
@@ -66,9 +69,9 @@ def line_search(model: Likelihood, theta: Floats, step: Floats, floor: float) ->
     return None
 
 
-def _damped(information: Floats) -> Factor | None:
+def _damped(information: Floats, damping: float) -> Factor | None:
     """Factorise a matrix that may be singular, by adding a little to its diagonal."""
-    ridge = np.diag(1e-8 * (np.abs(information.diagonal()) + 1))
+    ridge = np.diag(damping * (np.abs(information.diagonal()) + 1))
     if (factor := factorise(information + ridge)) or not np.isfinite(information).all():
         return factor
     # A mixed model's likelihood is not concave everywhere: go uphill along its negative curvatures too.
@@ -76,21 +79,16 @@ def _damped(information: Floats) -> Factor | None:
     return factorise((vectors * np.abs(values)) @ vectors.T + ridge)
 
 
-def _constrain(step: Floats, theta: Floats, factor: Factor, constraints: Floats) -> tuple[Floats, Floats]:
-    """The best allowed step of the quadratic model, and the constraints' multipliers.
-
-    This is a least-distance problem. Non-negative least squares solves its dual, and is not
-    troubled by constraints that repeat one another.
-    """
-    from scipy.optimize import nnls  # slow to import, and only boundary fits come here
-
-    shortfall = -constraints @ (theta + step)
-    if shortfall.max(initial=0) <= 0:
-        return step, np.zeros(len(constraints))
-    system = np.vstack([solve_triangular(factor.lower, constraints.T, lower=True), shortfall])
-    lengths = np.linalg.norm(system, axis=0)
-    target = np.zeros(len(system))
-    target[-1] = 1
-    dual = nnls(system / lengths, target, maxiter=30 * len(lengths) + 100)[0] / lengths
-    multipliers = dual / max(1 - shortfall @ dual, 1e-300)
-    return step + factor.solve(constraints.T @ multipliers), multipliers
+def _constrained_step(value: Evaluation, theta: Floats, constraints: Floats) -> tuple[Floats, Floats] | None:
+    """The best allowed step of the quadratic model, and the constraints' multipliers."""
+    slack = constraints @ theta
+    for damping in (1e-8, 1e-6, 1e-4, 1e-2):  # more of it where rounding error would break a constraint
+        if (factor := _damped(value.information, damping)) is None:
+            return None
+        step, multipliers = factor.solve(value.gradient), np.zeros(len(constraints))
+        if (shortfall := -slack - constraints @ step).max(initial=0) > 0:
+            multipliers = least_distance(solve_triangular(factor.lower, constraints.T, lower=True).T, shortfall)
+            step += factor.solve(constraints.T @ multipliers)
+        if (slack + constraints @ step).min(initial=0) > -1e-8:
+            return step, multipliers
+    return None

@@ -73,7 +73,7 @@ class Block:
             curvature = self._sum((terms[CURVE_UPPER] + terms[CURVE_LOWER])[:, None, None] * outer) + np.eye(v.shape[1])
             slope = self._sum((terms[SLOPE_LOWER] - terms[SLOPE_UPPER])[:, None] * v) - at
             one = v.shape[1] == 1
-            step = slope / curvature[:, 0] if one else np.linalg.solve(curvature, slope[:, :, None])[:, :, 0]
+            step[:] = slope / curvature[:, 0] if one else np.linalg.solve(curvature, slope[:, :, None])[:, :, 0]
             if np.abs(step).max() < 1e-9:
                 return _Mode(at, curvature**-0.5 if one else np.linalg.inv(np.linalg.cholesky(curvature)).mT, terms)
         return None

@@ -1,15 +1,17 @@
 """Separation: directions in which the likelihood rises for ever, and what stays known at their limit."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ordsap.engine.arrays import Floats, Mask
 from ordsap.engine.likelihood import Likelihood
-from ordsap.engine.linear import null_space
+from ordsap.engine.linear import least_distance, null_space
 
 # A margin this large gives a probability that equals its limit in double precision.
 FAR = 40.0
+# A separation may be so narrow that reaching its limit would cost the other estimates their digits.
+_LONGEST_PUSH = 1e6
 
 
 class Limit(NamedTuple):
@@ -41,8 +43,16 @@ def find_limit(model: Likelihood, theta: Floats, constraints: Floats | None) -> 
         rates = model.margins(direction)[infinite]
         if rates.min() <= 0:  # the programme's answer was rounding error
             return Limit(theta, np.zeros_like(large), null_space(model.margin_gram(model.has_margin)))
-        theta = theta + direction * ((2 * FAR - margins[infinite]) / rates).max()
+        push = direction * ((2 * FAR - margins[infinite]) / rates).max()
+        if np.abs(push).max() < _LONGEST_PUSH:
+            theta = theta + push
     return Limit(theta, infinite, null)
+
+
+def practical_limit(model: Likelihood, theta: Floats) -> Limit:
+    """For a likelihood that is flat to rounding error: margins that no longer inform anything count as infinite."""
+    spent = model.margins(theta) > model.spent_margins()
+    return Limit(theta, spent, null_space(model.margin_gram(~spent)))
 
 
 def _is_ray(rows: Floats) -> Mask:
@@ -53,7 +63,7 @@ def distinct_rays(rows: Floats) -> Floats:
     """The distinct directions among the non-zero rows, at unit length."""
     rows = rows[_is_ray(rows)]
     rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
-    return rows[np.unique(rows.round(11) + 0.0, axis=0, return_index=True)[1]]
+    return np.asarray(rows[np.unique(rows.round(11) + 0.0, axis=0, return_index=True)[1]])
 
 
 def _widest_direction(pushes: Floats, bounds: Floats) -> Floats:
@@ -71,28 +81,19 @@ def _widest_direction(pushes: Floats, bounds: Floats) -> Floats:
 
     rows = np.vstack([pushes, bounds])
     rows[np.abs(rows) < 1e-12] = 0
+    matrix: Any = sparse.hstack([sparse.csr_array(-rows), sparse.eye_array(len(rows), count)])
     answer = linprog(
         np.concatenate([np.zeros(size), -np.ones(count)]),
-        A_ub=sparse.hstack([sparse.csr_array(-rows), sparse.eye_array(len(rows), count)]),
+        A_ub=matrix,
         b_ub=np.zeros(len(rows)),
-        bounds=[(-1e7, 1e7)] * size + [(0, 1)] * count,
+        bounds=[*[(None, None)] * size, *[(0, 1)] * count],
     )
     if answer.x is None or not (raised := answer.x[size:] > 0.5).any():
         return np.zeros(size)
-    # The programme may leave a direction at its bound; the shortest one keeps the most precision.
-    needed = np.concatenate([raised, np.zeros(len(bounds))])
-    return _shortest(rows, needed, answer.x[:size])
-
-
-def _shortest(rows: Floats, needed: Floats, feasible: Floats) -> Floats:
-    """The shortest d with rows @ d >= needed, or `feasible` if rounding spoils it."""
-    from scipy.optimize import nnls
-
-    target = np.zeros(rows.shape[1] + 1)
-    target[-1] = 1
-    dual = nnls(np.vstack([rows.T, needed]), target, maxiter=30 * len(rows) + 100)[0]
-    shortest = rows.T @ dual / max(1 - needed @ dual, 1e-300)
-    return shortest if (rows @ shortest >= needed * 0.9 - 1e-10).all() else feasible
+    # The programme may give a needlessly long direction; the shortest keeps the most precision.
+    needed: Floats = np.concatenate([raised, np.zeros(len(bounds))], dtype=np.float64)
+    shortest = rows.T @ least_distance(rows, needed)
+    return np.asarray(shortest if (rows @ shortest >= needed * 0.9 - 1e-10).all() else answer.x[:size])
 
 
 def within_cone(rays: Floats, generators: Floats) -> bool:

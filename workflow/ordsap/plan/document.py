@@ -8,7 +8,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from ordsap import limits
-from ordsap.errors import Fault, RefusalError, quoted, refuse
+from ordsap.errors import Fault, quoted, refuse
 from ordsap.plan.findings import Location
 
 

@@ -7,6 +7,11 @@ from ordsap.plan.document import Document
 
 # A variant of an analysis repeats its model, not the tables that stand beside it.
 _NOT_INHERITED = ("label", "role", "estimand", "subgroups", "rank_test", "dichotomy", "baseline")
+_IDLE_WITH = {
+    "impute": ("tipping",),
+    "worst_case": ("tipping", "imputations", "auxiliary"),
+    "complete_case": ("tipping", "imputations", "auxiliary", "alive"),
+}
 
 
 def with_inheritance(content: dict[str, Any], document: Document) -> dict[str, Any]:
@@ -35,14 +40,18 @@ def with_inheritance(content: dict[str, Any], document: Document) -> dict[str, A
 
 
 def _inherited(parent: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """What is inherited and cannot apply beside the analysis's own keys is left behind."""
     taken = {key: value for key, value in parent.items() if key not in _NOT_INHERITED}
-    if isinstance(taken.get("missing"), dict):
-        taken["missing"] = {key: value for key, value in taken["missing"].items() if key != "tipping"}
     if "adjust" in own:  # its remedies name covariates that this analysis may not have
         taken.pop("on_failure", None)
     if own.get("model", "proportional") != "proportional":
         taken = {key: value for key, value in taken.items() if key not in ("assumption", "fallback")}
-    return taken | {"role": "sensitivity"} | own
+    analysis = taken | {"role": "sensitivity"} | own
+    for key in ("sparse", "assumption", "missing"):
+        if isinstance(block := taken.get(key), dict) and isinstance(changes := own.get(key, {}), dict):
+            idle = _IDLE_WITH.get(str(changes.get("outcome", "impute")), _IDLE_WITH["worst_case"])
+            analysis[key] = {name: value for name, value in block.items() if name not in idle} | changes
+    return analysis
 
 
 def _defaults(analysis: dict[str, Any], *, primary: bool) -> dict[str, Any]:

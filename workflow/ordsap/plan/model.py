@@ -40,6 +40,7 @@ class Data(Block):
 
 class Treatment(Block):
     column: Name
+    label: Text = ""
     control: Value
     active: Values = Field(min_length=1, max_length=limits.ARMS - 1)
     labels: dict[Value, Text] = Field(default_factory=dict)

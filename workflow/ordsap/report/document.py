@@ -80,9 +80,11 @@ class Table(Exhibit):
         least, most = [], []
         for column, head in enumerate(self.header):
             texts = [plain(row[column]) for row in rows]
+            # One long cell may wrap, rather than take the room of a column of long ones.
+            usual = max(2 * sum(map(len, texts)) / max(len(texts), 1), 30 if column == 0 else 0)
             pieces = [piece for text in (*texts, plain(head)) for piece in text.split(" ")]
             least.append(min(max(map(len, pieces)), 22) + 2.5)
-            most.append(max(least[-1], min(max(map(len, texts), default=0), 70) + 3, min(len(plain(head)), 14) + 2))
+            most.append(max(least[-1], min(max(map(len, texts), default=0), usual) + 3, min(len(plain(head)), 14) + 2))
         spare, wanted = max(_LINE_LENGTH - sum(least), 0), sum(most) - sum(least)
         sizes = [low + (high - low) * min(spare / max(wanted, 1), 1) for low, high in zip(least, most, strict=True)]
         return [round(100 * size / sum(sizes), 2) for size in sizes]

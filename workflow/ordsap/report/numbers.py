@@ -8,7 +8,6 @@ from ordsap.report.markup import OR, P, raised
 
 DASH, SPACE = "—", "\u00a0"
 Value = float | None
-_USUAL_LEVELS = ("0.050", "0.025", "0.010", "0.100")
 
 
 def fixed(value: float, places: int) -> str:
@@ -57,6 +56,7 @@ def equals(name: str, value: str) -> str:
 @dataclass(frozen=True)
 class Style:
     apa: bool = True
+    levels: tuple[float, ...] = (0.05,)  # what p-values are held against
 
     def bounded(self, value: Value, places: int = 2) -> str:
         """A quantity that cannot pass 1, which APA style writes without its zero."""
@@ -73,8 +73,8 @@ class Style:
             return DASH
         if not 0.001 <= value <= 0.999:
             return f"<{SPACE}{self._zero('0.001')}" if value < 0.001 else f">{SPACE}{self._zero('0.999')}"
-        # A p-value that rounds to a usual level would hide which side of it it is on.
-        return self.bounded(value, 4 if fixed(value, 3) in _USUAL_LEVELS else 3)
+        # A p-value that rounds to a level would hide which side of it it is on.
+        return self.bounded(value, 4 if float(fixed(value, 3)) in self.levels else 3)
 
     def p_is(self, value: Value) -> str:
         return equals(P, self.p(value))

@@ -3,6 +3,7 @@
 import hashlib
 import importlib.util
 import os
+import re
 import threading
 from functools import cache
 from pathlib import Path
@@ -102,5 +103,9 @@ def render_pdf(html: str) -> bytes:
 
         os.environ.setdefault("SOURCE_DATE_EPOCH", "0")  # or an embedded font would carry the clock time
         options = {"pdf_variant": "pdf/a-2u", "pdf_identifier": hashlib.sha256(html.encode()).hexdigest()[:32].encode()}
-        page = weasyprint.HTML(string=html, url_fetcher=fetcher)
+        head, tag, body = html.partition("<body")
+        # Pango would break a line after the point of .05. The joiner has no glyph, so it is not in the PDF's text.
+        page = weasyprint.HTML(
+            string=head + tag + re.sub(r"(?<=[\s\[(−])\.(?=\d)", ".\u2060", body), url_fetcher=fetcher
+        )
         return bytes(page.write_pdf(stylesheets=[faces], font_config=fonts, **options))

@@ -1,6 +1,7 @@
 """One analysis's results, with the names by which the report calls things."""
 
 from functools import cached_property
+from itertools import pairwise
 
 from ordsap.plan.values import is_number
 from ordsap.provenance import Provenance
@@ -25,7 +26,7 @@ class View:
         self.endpoint, self.treatment = self.plan.endpoints[self.analysis.endpoint], self.plan.treatment_column
         self.results = results.at(analysis=name)
         self.data = self.results.at(model="data")
-        self.style = Style(self.plan.report.numbers == "apa")
+        self.style = Style(self.plan.report.numbers == "apa", (self.analysis.alpha, self.analysis.assumption.alpha))
         self.logit = self.analysis.link == "logit"
         self.repeated = self.plan.repeats_subjects(self.analysis)
         self.arms, self.active = self.plan.arms, self.plan.arms[1:]
@@ -122,9 +123,9 @@ class View:
 
     @property
     def title(self) -> str:
-        named = self.analysis.label or self.name.replace("_", " ")
+        named = self.analysis.label or self.name.replace("_", " ").title()
         role = f"{self.analysis.role.title()} Analysis"
-        title = role if named.lower() == self.analysis.role else f"{role}: {named}"
+        title = role if named.lower() in (self.analysis.role, role.lower()) else f"{role}: {named}"
         return title + " (Post Hoc)" * self.provenance.is_post_hoc(self.name)
 
     @property
@@ -147,7 +148,8 @@ class View:
         return self.plan.population_of(self.analysis).label or self.analysis.population or "all subjects"
 
     def column(self, name: str) -> str:
-        return self.plan.covariate(name).label or self._file_label(name) or name
+        own = self.plan.treatment if self.plan.treatment and name == self.treatment else self.plan.covariate(name)
+        return own.label or self._file_label(name) or name
 
     def term(self, term: str) -> str:
         return " × ".join(map(self.column, self.plan.parts(term)))
@@ -227,7 +229,7 @@ class View:
         spans, higher = list(self.spans.values()), self.endpoint.better == "higher"
         edges = {
             self.endpoint.values[low[1]]: high[0] if higher else low[1]
-            for low, high in zip(spans, spans[1:], strict=False)
+            for low, high in pairwise(spans)
         }
         return {cutpoint: self.or_better(edge) for cutpoint, edge in edges.items()}
 

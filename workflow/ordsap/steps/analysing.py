@@ -24,7 +24,7 @@ from ordsap.steps.order import SEAL, STEPS, Order
 from ordsap.steps.study import data_hashes
 
 _COHORT = "cohort.parquet"
-_RECORDERS: dict[str, Callable[[Recorder, Procedure], None]] = {
+RECORDERS: dict[str, Callable[[Recorder, Procedure], None]] = {
     "sparse": record_description,
     "fit": record_proportional,
     "assumption": record_assumption,
@@ -64,7 +64,7 @@ def _recorder(procedure: Procedure) -> Recorder:
 def _rows(step: str, plan: str, cohort: bytes) -> bytes:
     workers.use_one_blas_thread()
     procedure = _procedure(plan, cohort)
-    _RECORDERS[step](out := _recorder(procedure), procedure)
+    RECORDERS[step](out := _recorder(procedure), procedure)
     return to_csv(out.rows)
 
 

@@ -69,7 +69,7 @@ def write_index(out: Path | None, outcomes: Sequence[Outcome]) -> Path | None:
             "name": each.out.name if each.out else each.plan.name,
             "folder": each.out.name if each.out and each.manifest else "",
             "status": each.status,
-            "outcome": ". ".join(filter(None, [_OUTCOMES[each.status], each.manifest and each.manifest.mark])),
+            "outcome": ". ".join(filter(None, [_OUTCOMES[each.status], each.manifest.mark if each.manifest else ""])),
             "lines": [each.failure.loggable] if each.failure else each.manifest.summary if each.manifest else [],
         }
         for each in outcomes

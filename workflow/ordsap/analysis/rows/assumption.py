@@ -41,7 +41,13 @@ def record_assumption(out: Recorder, procedure: Procedure) -> None:
             )
         outcome = "rejected" if each.p < rule.alpha else "retained"
         kind = "bootstrap p" if procedure.calibration else "p"
-        own.decide("assumption_test", outcome, f"{outcome} proportional odds for {scope}", (kind, each.p), rule.alpha)
+        own.decide(
+            "assumption_test",
+            outcome,
+            f"{'rejected' if outcome == 'rejected' else 'did not reject'} proportional odds for {scope}",
+            (kind, each.p),
+            rule.alpha,
+        )
         if bootstrap := procedure.calibration:
             error = math.sqrt(each.p * (1 - each.p) / bootstrap.samples)
             test_rows = out.at(model="proportional", term=each.term)

@@ -87,9 +87,8 @@ def _record_sparse(out: Recorder, procedure: Procedure) -> None:
         action = f"merged category {scale.name(small)} with {scale.name(other)}" + (
             ", as planned" if count is None else ""
         )
-        out.at(level=str(step)).decide(
-            "merge", "merged", action, *([] if count is None else [("count", count), rule.min_count])
-        )  # type: ignore[arg-type]
+        observed = None if count is None else ("count", count)
+        out.at(level=str(step)).decide("merge", "merged", action, observed, rule.min_count if observed else None)
     sparse = ", ".join(procedure.sparse_categories)
     outcome = "merged" if scale.merges else "flagged" if sparse else "none"
     action = f"flagged and kept as they are: {sparse}" if sparse else "no modelled category is under the minimum"

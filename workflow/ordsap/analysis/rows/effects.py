@@ -20,7 +20,7 @@ _NULL_TRIALS = 2000
 
 def record_effects(out: Recorder, procedure: Procedure) -> None:
     analysis, problem, fallback = procedure.analysis, procedure.attempt.problem, procedure.fallback
-    estimator = problem and Estimator(problem, problem.proportional)
+    estimator = procedure.common
     versions, failure = [procedure.observed], ""
     if fallback and analysis.model != "proportional":
         estimator = fallback.estimator

@@ -41,7 +41,7 @@ def record_fallback(out: Recorder, procedure: Procedure) -> None:
         out.at(level=name).decide(
             "candidate",
             "not_interior" if candidate.flaw else "interior",
-            candidate.flaw or "it has an interior maximum",
+            candidate.flaw or f"the {name} model has an interior maximum",
         )
         _record_crossing(own, problem, candidate)
         if candidate.fit and not candidate.flaw:

@@ -98,4 +98,6 @@ def _record_tipping(out: Recorder, procedure: Procedure, rule: Tipping, grid: Po
         ]:
             own.put("tipping_point", active=max(lost))
         else:
-            own.withhold("tipping_point", ["active"], "no shift of the active arm alone overturns the result")
+            own.withhold(
+                "tipping_point", ["active"], "no shift on the grid, in the active arm alone, overturns the result"
+            )

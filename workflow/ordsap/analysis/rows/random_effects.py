@@ -21,7 +21,7 @@ def record_random_effects(out: Recorder, estimator: Estimator) -> None:
         return
     names = ["intercept", *(problem.columns[slope].term for slope in model.slopes)]
     places = np.flatnonzero(problem.kept)[model.slopes]
-    to_raw = np.column_stack([np.eye(len(names))[0], problem.design.raw[np.ix_([-1, *places], places)]])
+    to_raw = np.column_stack([np.eye(len(names))[0], problem.design.raw[np.ix_(np.append(-1, places), places)]])
     root = model.root(fit.theta)
     root = np.where(np.abs(root) < _ZERO, 0, root)
     variance = to_raw @ root @ root.T @ to_raw.T

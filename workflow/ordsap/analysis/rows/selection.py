@@ -45,7 +45,7 @@ def record_selection(out: Recorder, procedure: Procedure, selection: Selection) 
         rule = plan.covariate(name).pool
         pooling = out.at(level=name, sap=(rule and rule.sap) or procedure.analysis.sap)
         action = f"pooled these levels of {name}, by their size over all arms: {listing(levels, 500)}"
-        pooling.decide("pooling", "pooled", action, ("levels pooled", len(levels)), rule and rule.min_count)
+        pooling.decide("pooling", "pooled", action, ("levels pooled", len(levels)), rule.min_count if rule else None)
     for name, subjects in procedure.prepared.filled.items():
         typical = "mean" if plan.covariate(name).type == "numeric" else "commonest level"
         action = f"filled in missing values of {name} with its {typical} over all arms"

@@ -21,7 +21,8 @@ def read(path: Path, request: Request) -> Table:
     text = decode(path.read_bytes(), request.name, request.encoding)
     if path.suffix.lower() == ".ndjson":
         lines = [_parse(line, request.name, number) for number, line in enumerate(text.split("\n")) if line.strip()]
-        about, rows = lines[0] if lines else None, lines[1:]
+        about: Any = lines[0] if lines else None
+        rows = lines[1:]
     else:
         about = _parse(text, request.name, 0)
         rows = about.get("rows", []) if isinstance(about, dict) else []

@@ -47,7 +47,7 @@ def _lines(text: str) -> Iterator[str]:
 def _records(text: str, skipped: int, delimiter: str, name: str) -> Iterator[Numbered]:
     """The header and then each record, all of one width, with the line on which it starts."""
     # An unclosed quote would swallow this last line, and so shows.
-    lines = _lines(text + "\n\0")
+    lines = _lines(text + "\n" * (not text.endswith(("\n", "\r"))) + "\0")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     width = named = 0
     line, ragged = skipped + 1, []

@@ -1,7 +1,7 @@
 """The appendices: from clause to output, the decision log, the data checks, the provenance and the resolved plan."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ordsap.plan.meaning import shown
@@ -36,26 +36,21 @@ def _clauses(block: Any, path: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _not_run(views: Sequence[View]) -> list[str]:
-    plan, said = views[0].plan, []
+    plan, idle = views[0].plan, defaultdict(list)
     for view in views:
         analysis, name = view.analysis, f"“{view.short_title}”"
         if analysis.fallback and not view.decisions("candidate"):
-            why = (
-                "the check did not reject"
-                if view.decision("assumption") == "retained"
-                else "the assumption was not tested"
-            )
-            said.append(f"the fallback of {name}, as {why}")
+            why = "the check did not reject" if view.decision("assumption") == "retained" else "there was no check"
+            idle[f"the fallback, as {why}"].append(name)
         if len(view.decisions("on_failure")) < len(analysis.on_failure):
-            said.append(
-                f"{'further ' * bool(view.decisions('on_failure'))}remedies for a failed fit in {name}, as none was needed"
-            )
+            idle["a remedy for a failed fit, as it was not needed"].append(name)
         parts = {"subgroups": analysis.subgroups, "dichotomy": analysis.dichotomy, "imputation": analysis.imputes}
         if not view.fitted and any(parts.values()):
-            said.append(
-                f"the {series(key for key, asked in parts.items() if asked)} of {name}, as its model could not be fitted"
+            idle[f"the {series(key for key, asked in parts.items() if asked)}, as no model could be fitted"].append(
+                name
             )
-    used = {
+    said = [what + f" ({series(names)})" * (len(views) > 1) for what, names in idle.items()]
+    used: dict[str, tuple[Mapping[str, object], set[str | None]]] = {
         "endpoint": (plan.endpoints, {name for view in views for name in plan.endpoints_of(view.analysis)}),
         "population": (plan.populations, {view.analysis.population for view in views}),
         "covariate": (plan.covariates, {name for view in views for name in plan.covariates_of(view.analysis)}),
@@ -78,13 +73,12 @@ def traceability(document: Document, views: Sequence[View], results: Results) ->
         rows[row.sap] += 1
     for sap, key in _clauses(views[0].plan.model_dump(mode="json")):
         keys[sap].append(key.removeprefix("analyses."))
+    decided = {row.sap for row in results.rows if row.quantity == "decision"}
     _begin(document, "From Clause to Output")
     lines = []
     for sap in sorted({*rows, *keys}, key=lambda sap: natural_order(f"§{sap}")):
         where = outputs[sap] or [
-            "The decision log"
-            if any(row.sap == sap and row.quantity == "decision" for row in results.rows)
-            else "The methods"
+            "The decision log" if sap in decided else "Not run" if keys[sap] == ["design"] else "The methods"
         ]
         named = list(dict.fromkeys(keys[sap]))
         lines.append(
@@ -136,7 +130,13 @@ def decision_log(document: Document, views: Sequence[View]) -> None:
                 limit = view.style.level(threshold.value) if threshold.value < 1 else stated(threshold.value)
             lines.append(
                 Line(
-                    [row.sap or _NOT_STATED, sentence(row.term.replace("_", " "))[:-1], seen, limit, sentence(row.text)]
+                    [
+                        row.sap or _NOT_STATED,
+                        sentence(row.term.replace("_", " "))[:-1] + f": {row.level}" * (row.term == "candidate"),
+                        seen,
+                        limit,
+                        sentence(row.text),
+                    ]
                 )
             )
     table = document.table(

@@ -1,6 +1,6 @@
 """The check of proportional odds: the tests, the effects at each cutpoint, and the empirical logits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from ordsap.plan.analysis import TEST_QUANTITIES
 from ordsap.report import charts
@@ -23,13 +23,13 @@ _HEADINGS = {
 _MOST_CUTPOINTS, _MOST_COEFFICIENTS = 16, 8
 
 
-def numbered_axis(size: int) -> Axis:
-    return Axis(0.4, size + 0.6, [(place, str(place)) for place in range(1, size + 1, -(-size // 11))])
-
-
-def numbered_key(names: Sequence[str]) -> str:
-    shown = list(enumerate(names, 1))[:: -(-len(names) // 11)]
-    return "; ".join(f"{place}\u00a0=\u00a0{name}" for place, name in shown) + "."
+def keyed_axis(names: Mapping[str, str]) -> tuple[Axis, str]:
+    """An axis of categories, marked by their values if those are short and else by number, and its key."""
+    short = sum(map(len, names)) <= 24 and max(map(len, names), default=0) <= 5
+    shown = [(place, value if short else str(place), name) for place, (value, name) in enumerate(names.items(), 1)]
+    shown = shown[:: max(-(-len(names) // 11), 1)]
+    key = "; ".join(f"{mark}\u00a0=\u00a0{name}" for _, mark, name in shown if mark != name)
+    return Axis(0.4, len(names) + 0.6, [(place, mark) for place, mark, _ in shown]), key and f"Key: {key}."
 
 
 def write(document: Document, view: View) -> None:
@@ -215,21 +215,20 @@ def _empirical_logits(document: Document, view: View) -> list[Figure]:
     for row in view.data.find("empirical_logit", "estimate"):
         points = lines.setdefault(row.term, {}).setdefault(view.level(row.term, row.level), [])
         points.append((len(points) + 1, row.value or 0))
-    axis = numbered_axis(len(view.cutpoints))
+    axis, key = keyed_axis({cut: view.declared(view.endpoint.values.index(cut)) for cut in view.cutpoints})
     every = [
         charts.Panel(
             view.column(term),
             axis,
-            "Cutpoint",
+            "Category",
             [charts.Series(name, points) for name, points in own.items()],
             own_legend=True,
         )
         for term, own in list(lines.items())[:4]
     ]
-    tops = [f"up to {view.declared(view.endpoint.values.index(cutpoint))}" for cutpoint in view.cutpoints]
     note = prose(
-        "Each point is the log odds of being at or below the cutpoint, with 0.5 added to both counts.",
-        f"Cutpoints: {numbered_key(tops)}",
+        "Each point is the log odds of being in the category or a lower one, with 0.5 added to both counts.",
+        key,
         "The first four variables are shown." * (len(lines) > 4),
     )
     drawings = charts.panels(every, "Cumulative logit") if every else []

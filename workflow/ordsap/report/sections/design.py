@@ -5,7 +5,7 @@ from ordsap.provenance import Provenance
 from ordsap.report import charts
 from ordsap.report.axes import linear_axis
 from ordsap.report.document import Document, Line, Paragraph, Source, cite, heading_line
-from ordsap.report.markup import N, OR, bold, plain, prose, series
+from ordsap.report.markup import OR, N, bold, plain, prose, series
 from ordsap.report.numbers import DASH, Style, count, decimal, equals, percent, stated
 from ordsap.report.sections.findings import TEST_NAMES
 from ordsap.report.sections.references import citation

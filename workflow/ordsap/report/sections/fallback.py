@@ -53,7 +53,7 @@ def write(document: Document, view: View) -> None:
 
 
 def _search(view: View) -> str:
-    steps = []
+    steps: list[str] = []
     for row in view.results.find("decision", "outcome", term="free"):
         p, at = view.results.beside(row).get("decision", "observed"), view.results.at(model="partial", term=row.level)
         if row.text == "kept" and p:

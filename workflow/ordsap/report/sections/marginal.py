@@ -6,7 +6,7 @@ from ordsap.report.axes import Axis, linear_axis
 from ordsap.report.document import Document, Figure, Line, Table, cite, heading_line
 from ordsap.report.markup import prose, sentence, series
 from ordsap.report.numbers import DASH, decimal
-from ordsap.report.sections.assumption import numbered_axis, numbered_key
+from ordsap.report.sections.assumption import keyed_axis
 from ordsap.report.sections.model import dashes
 from ordsap.report.view import View
 from ordsap.results import Results
@@ -46,7 +46,7 @@ def write(document: Document, view: View) -> None:
             f"The {view.effect_name}s above are conditional: they compare subjects who are alike in the other terms{' and in their random effects' * bool(view.analysis.random)}."
             * bool(conditional and view.treatment),
             f"The probabilities in {cite(tables)} are marginal: they were predicted for every analysed subject{' under each arm' * bool(view.treatment)}, then averaged over subjects{averaged}.",
-            effects and f"The effects in {effects} follow from them.",
+            f"The effects in {effects} follow from them." if effects else "",
             _mann_whitney(view, models[-1]),
         ),
         *tables,
@@ -162,7 +162,7 @@ def _observed_against_fitted(document: Document, view: View) -> list[Figure]:
     groups = dict.fromkeys(
         (row.term, row.level) for row in view.results.at(model="proportional").find("fitted", "estimate")
     )
-    every = []
+    every, (axis, key) = [], keyed_axis({name: view.category(name) for name in view.spans})
     for term, level in groups:
         sources = {"Observed": ("data", "observed")} | {
             sentence(view.model_name(model))[:-1]: (model, "fitted") for model in models
@@ -182,8 +182,8 @@ def _observed_against_fitted(document: Document, view: View) -> list[Figure]:
             if rows
         ]
         title = view.arm(level) if term == view.treatment else f"{view.column(term)}: {view.level(term, level)}"
-        every.append(charts.Panel(title, numbered_axis(len(view.spans)), "Category", own))
-    note = f"Predictions are averaged over each group's own {'observations' if view.repeated else 'subjects'}. Categories: {numbered_key([view.category(name) for name in view.spans])}"
+        every.append(charts.Panel(title, axis, "Category", own))
+    note = f"Predictions are averaged over each group's own {'observations' if view.repeated else 'subjects'}. {key}"
     drawings = charts.panels(every, "Proportion", from_zero=True) if every else []
     return document.figures("Observed and Predicted Probabilities", drawings, note, view.source(observed=True))
 

@@ -194,9 +194,9 @@ def _check(document: Document, view: View) -> list[str]:
         if rule.relax
         else "terms would be freed one at a time by their score tests"
     )
-    ladder = ", then ".join(view.model_name(name) for name in analysis.fallback)
     work = f" {citation(document, 'Peterson & Harrell, 1990')}" if "partial" in analysis.fallback else ""
-    fallback = f"the effect would be described by the first of these models with a valid maximum: {ladder}{work}"
+    ladder = ", then ".join(view.model_name(name) + work * (name == "partial") for name in analysis.fallback)
+    fallback = f"the effect would be described by the first of these models with a valid maximum: {ladder}"
     switch = (
         "That model's joint test would then replace the confirmatory test."
         if rule.on_rejection == "joint"

@@ -38,10 +38,12 @@ def write(document: Document, views: Sequence[View]) -> None:
     document.summary += [_led(sentence(view.short_title), *findings.results(view)) for view in secondary]
     if others := [view for view in views if view not in main and view.brief]:
         failed = [view.short_title for view in others if findings.problems(view)]
-        text = f"The overview gives {counted(len(others), 'sensitivity or supplementary analysis', 'sensitivity or supplementary analyses')}."
-        document.summary.append(
-            Paragraph(prose(text, f"An effect could not be estimated in: {series(failed)}." * bool(failed)))
-        )
+        text = f"The report gives {counted(len(others), 'sensitivity or supplementary analysis', 'sensitivity or supplementary analyses')}."
+        differ = [f"“{view.short_title}”" for view in others if _outcomes(view) != _outcomes(main[0])]
+        agreement = f"The test's outcome differed from the primary analysis's in {series(differ)}."
+        agreement = (agreement if differ else "Each had the primary analysis's outcome.") * bool(plan.treatment)
+        failures = f"An effect could not be estimated in: {series(failed)}." * bool(failed)
+        document.summary.append(Paragraph(prose(text, agreement, failures)))
     if family := plan.multiplicity:
         outcomes = [row.text for view in views for row in view.results.find("claim", "outcome")]
         confirmed = f"{outcomes.count('confirmed')} of {counted(len(outcomes), 'hypothesis', 'hypotheses')}"
@@ -50,6 +52,10 @@ def write(document: Document, views: Sequence[View]) -> None:
     if (lock := views[0].provenance.lock) and lock.deviations:
         text = f"The plan was changed {counted(len(lock.deviations), 'time')} after it was locked. The appendix on deviations gives each reason."
         document.summary.append(_led("Deviations.", text))
+
+
+def _outcomes(view: View) -> list[tuple[str, str]]:
+    return [(row.level, row.text) for row in view.results.find("confirmatory", "outcome")]
 
 
 def conclusion(document: Document, view: View) -> None:
@@ -69,6 +75,7 @@ def conclusion(document: Document, view: View) -> None:
             *said,
             "A result that is not significant does not show that there is no effect." * undecided,
             reading.get(outcome),
+            findings.spread(view) * (outcome == "rejected"),
             "These are associations, not the effects of a randomised treatment." * (not view.treatment and view.fitted),
         )
     )

@@ -1,0 +1,29 @@
+"""python benchmarks/run.py [SECTION...]: ordsap and its peers side by side, as Markdown tables. Rscript must be on the PATH."""
+
+import os
+import secrets
+import sys
+import tempfile
+from pathlib import Path
+
+import features
+import fits
+import numpy as np
+import runs
+
+SECTIONS = {
+    "fits": fits.run,
+    "reports": runs.reports,
+    "simulations": runs.simulations,
+    "scale": runs.scale,
+    "interfaces": features.interfaces,
+    "parts": features.parts,
+}
+
+if __name__ == "__main__":
+    seed = int(os.environ.get("SEED") or secrets.randbelow(10**6))
+    print(f"SEED={seed}")
+    for name in sys.argv[1:] or SECTIONS:
+        with tempfile.TemporaryDirectory() as folder:
+            os.environ["ORDSAP_WORK"] = f"{folder}/work"
+            SECTIONS[name](np.random.default_rng(seed), Path(folder))
