@@ -5,14 +5,13 @@ import sys
 import time
 
 import numpy as np
+import ordsap
 import pyreadstat
 from measure import BIN, heading, independent_rows, once, repeated_rows, row, seconds_of, shown, write_plan
-from runs import fresh_run
-
-import ordsap
 from ordsap.data.readers import read_table
 from ordsap.data.table import Request
 from ordsap.resources import SNAKEFILE
+from runs import fresh_run
 
 SIZES = (500, 50_000)
 OPTIONS = {
@@ -31,16 +30,28 @@ def interfaces(random, folder):
     ordsap.run(write_plan(folder, independent_rows(random, 100, 3, 2)), folder / "warm")
     for name, options in OPTIONS.items():
         for rows in SIZES:
-            frame = repeated_rows(random, rows // 4) if "random" in options else independent_rows(random, rows, 7, 4, 100 * ("sites" in name))
+            frame = (
+                repeated_rows(random, rows // 4)
+                if "random" in options
+                else independent_rows(random, rows, 7, 4, 100 * ("sites" in name))
+            )
             frame = frame.assign(y=frame["y"].mask(random.random(rows) < 0.1)) if "missing" in options else frame
             plan = write_plan(folder, frame, **options)
             command, out = fresh_run(folder, plan)
-            plain = once(BIN / "snakemake", "-s", SNAKEFILE, "--cores", "2", "--config", f"sap={plan}", f"out={out}s", cwd=folder)
+            plain = once(
+                BIN / "snakemake", "-s", SNAKEFILE, "--cores", "2", "--config", f"sap={plan}", f"out={out}s", cwd=folder
+            )
             start = time.perf_counter()
             ordsap.run(plan, f"{out}p")
             row(name, f"{rows:,}", *map(shown, (command.seconds, plain.seconds, time.perf_counter() - start)))
     heading("Command", "Time")
-    quick = {"--help": (), "init": (folder / "d.csv", "--out", folder / "draft.yaml"), "lock": (plan,), "diff": (out, f"{out}s"), "export": (out,)}
+    quick = {
+        "--help": (),
+        "init": (folder / "d.csv", "--out", folder / "draft.yaml"),
+        "lock": (plan,),
+        "diff": (out, f"{out}s"),
+        "export": (out,),
+    }
     for name, words in quick.items():
         row(f"`ordsap {name}`", shown(once(BIN / "ordsap", name, *words).seconds))
     row("`import ordsap`", shown(once(sys.executable, "-c", "import ordsap").seconds))
@@ -71,8 +82,12 @@ def parts(random, folder):
         row(f"Reading .{ending}", *map(shown, times))
     uses = {
         "A fit and every test": lambda frame, terms: ordsap.fit(frame, "y", terms).tests,
-        "A fit and profile intervals": lambda frame, terms: ordsap.fit(frame, "y", terms, interval="profile").coefficients,
-        "A fit and standardised probabilities": lambda frame, terms: np.mean(ordsap.fit(frame, "y", terms).predict(frame.assign(arm="B")), axis=0),
+        "A fit and profile intervals": lambda frame, terms: (
+            ordsap.fit(frame, "y", terms, interval="profile").coefficients
+        ),
+        "A fit and standardised probabilities": lambda frame, terms: np.mean(
+            ordsap.fit(frame, "y", terms).predict(frame.assign(arm="B")), axis=0
+        ),
     }
     for name, use in uses.items():
         row(name, *(shown(seconds_of(lambda: use(frame, list(frame)[1:]), 0.3)) for frame in frames))  # noqa: B023

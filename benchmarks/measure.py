@@ -92,7 +92,11 @@ def write_plan(folder, frame, *, name="sap", file="d.csv", top=None, **analysis)
     folder.mkdir(parents=True, exist_ok=True)
     if file.endswith(".csv"):
         frame.to_csv(folder / file, index=False)
-    covariates = {c: {"type": "numeric" if frame[c].dtype.kind == "f" else "categorical"} for c in frame if c not in ("y", "arm", "id")}
+    covariates = {
+        c: {"type": "numeric" if frame[c].dtype.kind == "f" else "categorical"}
+        for c in frame
+        if c not in ("y", "arm", "id")
+    }
     plan = {
         "study": {"id": name},
         "data": {"file": file} | ({"subject": "id"} if "id" in frame else {}),

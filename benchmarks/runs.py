@@ -5,7 +5,6 @@ import sys
 from itertools import count
 
 from measure import BIN, HERE, heading, independent_rows, median, once, row, shown, verdict, write_plan
-
 from ordsap.resources import EXAMPLES
 from ordsap.results import Results, from_csv
 
@@ -24,8 +23,12 @@ def results(out):
 def _render(template, files):
     call = f"rmarkdown::render('{HERE / template}', params = list(data = f), output_file = paste0(f, '.pdf'), intermediates_dir = tempfile(), quiet = TRUE)"
     # Each report gets its own copy of the template, as knitr writes beside it.
-    call = call.replace(f"'{HERE / template}'", f"{{ file.copy('{HERE / template}', t <- paste0(f, '.Rmd'), TRUE); t }}")
-    loop = f"stopifnot(all(file.exists(unlist(parallel::mclapply(commandArgs(TRUE), function(f) {call}, mc.cores = 2)))))"
+    call = call.replace(
+        f"'{HERE / template}'", f"{{ file.copy('{HERE / template}', t <- paste0(f, '.Rmd'), TRUE); t }}"
+    )
+    loop = (
+        f"stopifnot(all(file.exists(unlist(parallel::mclapply(commandArgs(TRUE), function(f) {call}, mc.cores = 2)))))"
+    )
     return once("Rscript", "-e", loop, *files)
 
 
@@ -44,29 +47,56 @@ def reports(random, folder):
 
     plans = [write_plan(folder, independent_rows(random, 800, 5, 3), name=f"p{k}", file=f"p{k}.csv") for k in range(50)]
     data, (_, out) = folder / "p0.csv", fresh_run(folder, plans[0])
-    rounds = [(fresh_run(folder, plans[0])[0], _render("report.Rmd", [data]), _render("bare.Rmd", [data])) for _ in range(5)]
+    rounds = [
+        (fresh_run(folder, plans[0])[0], _render("report.Rmd", [data]), _render("bare.Rmd", [data])) for _ in range(5)
+    ]
     whole, same, bare = map(median, zip(*rounds, strict=True))
     _require_agreement(out, data)
     compare("One run: 800 rows, 5 categories, 3 predictors", whole, "R Markdown, the same tables and figures", same, 2)
     compare("The same", whole, "R Markdown, five bare pages", bare, 1)
     batch, batch_out = fresh_run(folder, *plans)
-    compare("50 plans", batch, "the same report in R on both cores", _render("report.Rmd", sorted(folder.glob("p*.csv"))), 2)
+    compare(
+        "50 plans", batch, "the same report in R on both cores", _render("report.Rmd", sorted(folder.glob("p*.csv"))), 2
+    )
     _require_agreement(batch_out / "p49", folder / "p49.csv")
-    quick = {"A rerun with nothing changed": ("run", plans[0], "--out", out), "`check`": ("check", plans[0]), "`verify`": ("verify", out)}
+    quick = {
+        "A rerun with nothing changed": ("run", plans[0], "--out", out),
+        "`check`": ("check", plans[0]),
+        "`verify`": ("verify", out),
+    }
     for name, words in quick.items():
         compare(name, median(once(BIN / "ordsap", *words) for _ in range(5)), "our whole run", whole, 3)
-    small, large = (median(fresh_run(folder, EXAMPLES / name / "sap.yaml")[0] for _ in range(3)) for name in ("trauma", "stroke"))
+    small, large = (
+        median(fresh_run(folder, EXAMPLES / name / "sap.yaml")[0] for _ in range(3)) for name in ("trauma", "stroke")
+    )
     ratio = large.seconds / small.seconds
     name = "The stroke example: 100 imputations, 11 × 11 tipping grid"
-    row(name, shown(large.seconds), f"the trauma example, {shown(small.seconds)}", f"{ratio:.1f}× as long", "5× at most" + ", **missed**" * (ratio > 5), f"{large.megabytes:.0f} / {small.megabytes:.0f}")
+    row(
+        name,
+        shown(large.seconds),
+        f"the trauma example, {shown(small.seconds)}",
+        f"{ratio:.1f}× as long",
+        "5× at most" + ", **missed**" * (ratio > 5),
+        f"{large.megabytes:.0f} / {small.megabytes:.0f}",
+    )
 
 
 def simulations(random, folder):
     heading("Simulated trials of 1,000, on one core", "ordsap, a second", "R loop over `clm`", "Ratio", "Target")
     prognostic = {"a": {"odds_ratio": 1.8}, "b": {"type": "binary", "odds_ratio": 1.5}}
-    for name, covariates, trials, target in (("No covariates", {}, 100_000, 50), ("Two covariates", prognostic, 4000, 3)):
+    for name, covariates, trials, target in (
+        ("No covariates", {}, 100_000, 50),
+        ("Two covariates", prognostic, 4000, 3),
+    ):
         seed = int(random.integers(1e6))
-        design = {"control": [1 / 7] * 7, "odds_ratio": 1.25, "n": 1000, "trials": trials, "seed": seed, "covariates": covariates}
+        design = {
+            "control": [1 / 7] * 7,
+            "odds_ratio": 1.25,
+            "n": 1000,
+            "trials": trials,
+            "seed": seed,
+            "covariates": covariates,
+        }
         plan = write_plan(folder, independent_rows(random, 200, 7, 1), name="design", top={"design": design})
         ours, out = fresh_run(folder, plan, "--cores", "1", command="simulate")
         seconds, rate = map(float, once("Rscript", HERE / "trials.R", 400, len(covariates), seed).output.split())
@@ -81,6 +111,11 @@ def scale(random, folder):
     heading("A whole run, 7 categories and 10 predictors", "Time", "Peak MB")
     timings = []
     for rows in (100_000, 1_000_000):
-        timings.append(fresh_run(folder, write_plan(folder, independent_rows(random, rows, 7, 10).assign(id=range(rows))))[0])
+        timings.append(
+            fresh_run(folder, write_plan(folder, independent_rows(random, rows, 7, 10).assign(id=range(rows))))[0]
+        )
         row(f"{rows:,} rows", shown(timings[-1].seconds), f"{timings[-1].megabytes:.0f}")
-    row("Growth (target: 12× at most, and under 2,000 MB)", *(f"{large / small:.1f}×" for small, large in zip(*(t[:2] for t in timings), strict=True)))
+    row(
+        "Growth (target: 12× at most, and under 2,000 MB)",
+        *(f"{large / small:.1f}×" for small, large in zip(*(t[:2] for t in timings), strict=True)),
+    )

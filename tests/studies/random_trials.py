@@ -8,11 +8,10 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from ordsap.report.render import render_html
 from support.independent import disagreements
 from support.running import analyse, report_of, write
 from support.simulated import awkward
-
-from ordsap.report.render import render_html
 
 
 def one_trial(seed):

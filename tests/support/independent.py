@@ -74,8 +74,12 @@ def multinomial_loglik(y, x):
 def disagreements(frame, options, results):
     """Where a run's results are impossible, or differ from this solver's."""
     shares = ("probability", "fitted", "curve", "mann_whitney")
-    found = [f"{row.key} is {row.value}" for row in results.rows if row.quantity in shares and not 0 <= (row.value or 0) <= 1]
-    found += [f"{row.key}: {row.text}" for row in results.rows if "converge" in row.text or "did not reach" in row.text][:1]
+    found = [
+        f"{row.key} is {row.value}" for row in results.rows if row.quantity in shares and not 0 <= (row.value or 0) <= 1
+    ]
+    found += [
+        f"{row.key}: {row.text}" for row in results.rows if "converge" in row.text or "did not reach" in row.text
+    ][:1]
     merged = [row.category.split("+") for row in results.at(model="data").find("category", "n")]
     if len(merged) < 2:
         return found
@@ -96,7 +100,9 @@ def disagreements(frame, options, results):
     if described == "multinomial":
         loglik = multinomial_loglik(y, x)
     elif described != "proportional":
-        freed = terms if described == "generalized" else results.at(term="relax").text("decision", "outcome").split(", ")
+        freed = (
+            terms if described == "generalized" else results.at(term="relax").text("decision", "outcome").split(", ")
+        )
         arms = (owners == "arm").sum()
         patterns = np.vstack([np.hstack([np.tile(arm[1:], (len(x), 1)), x[:, arms:]]) for arm in np.eye(arms + 1)])
         # Subjects whom the proportional-odds limit fits perfectly constrain nothing.

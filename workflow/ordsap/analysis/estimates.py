@@ -105,7 +105,9 @@ class Estimator:
         if not self.fit.estimable(contrast):
             raise NotEstimableError(self._cause(contrast))
         value = float(contrast @ self.fit.theta)
-        return Estimate(value, None if self.boundary else math.sqrt(max(float(contrast @ self.covariance @ contrast), 0)))
+        return Estimate(
+            value, None if self.boundary else math.sqrt(max(float(contrast @ self.covariance @ contrast), 0))
+        )
 
     def interval(self, contrast: Floats, estimate: Estimate) -> tuple[float, float]:
         confidence = self.problem.analysis.confidence

@@ -1,4 +1,4 @@
-"""The plan's procedure for one analysis. A run, a simulated trial and `ordsap check` all take it from here.
+"""The plan's procedure for one analysis. Runs and simulated trials both take it from here.
 
 Each stage is computed when it is first asked for, so a caller pays only for what it reads.
 """
@@ -6,18 +6,14 @@ Each stage is computed when it is first asked for, so a caller pays only for wha
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
-
 from ordsap.analysis.assumption import Check, Verdict
 from ordsap.analysis.calibration import Calibration
 from ordsap.analysis.estimates import Estimator
 from ordsap.analysis.fallback import Fallback, fall_back
-from ordsap.analysis.preparation import Prepared, prepare
 from ordsap.analysis.problem import Problem, Specification
+from ordsap.analysis.screening import Screening
 from ordsap.data.cohort import Cohort
-from ordsap.data.sparse import Scale, modelled_scale
-from ordsap.engine.arrays import Floats
-from ordsap.errors import NotEstimableError, refuse
+from ordsap.errors import NotEstimableError
 from ordsap.plan.estimand import Remedy
 from ordsap.plan.model import Plan
 
@@ -31,38 +27,10 @@ class Attempt:
     remedies: list[tuple[Remedy, str]] = field(default_factory=list)  # each with the failure that called for it
 
 
-class Procedure:
+class Procedure(Screening):
     def __init__(self, plan: Plan, name: str, cohort: Cohort, *, compare: bool = True) -> None:
-        self.plan, self.name, self.analysis = plan, name, plan.analyses[name]
-        self.endpoint = plan.endpoints[self.analysis.endpoint]
-        self.prepared: Prepared = prepare(plan, self.analysis, cohort)
-        self.recorded, self._compare = cohort, compare
-
-    @cached_property
-    def observed(self) -> Cohort:
-        return self.prepared.observed
-
-    @cached_property
-    def totals(self) -> Floats:
-        """The analysed observations in each declared category, pooled over arms."""
-        return np.bincount(self.observed.outcome, self.observed.weights, len(self.endpoint.levels)).astype(np.float64)
-
-    @cached_property
-    def scale(self) -> Scale:
-        return modelled_scale(self.totals.tolist(), self.endpoint, self.analysis.sparse)
-
-    @cached_property
-    def sparse_categories(self) -> dict[str, float]:
-        """The modelled categories that are still under the plan's minimum, with their counts."""
-        sizes = {self.scale.name(group): float(self.totals[list(group)].sum()) for group in self.scale.groups}
-        return {name: size for name, size in sizes.items() if size < self.analysis.sparse.min_count}
-
-    def stop_if_sparse(self) -> None:
-        rule = self.analysis.sparse
-        if rule.action == "stop" and self.sparse_categories:
-            sizes = ", ".join(f"{name} has {size:.0f}" for name, size in self.sparse_categories.items())
-            what = f"the plan stops at a sparse category, one under {rule.min_count}: {sizes}"
-            raise refuse(f"analysis {self.name}", what, "amend the plan's `sparse` rule to merge or flag")
+        super().__init__(plan, name, cohort)
+        self._compare = compare
 
     def problem_for(self, cohort: Cohort, specification: Specification) -> Problem:
         return Problem(replace(cohort, outcome=self.scale.recode(cohort.outcome)), specification)

@@ -138,7 +138,10 @@ class Simulation:
                 if binary
                 else random.normal(size=job.n)
             )
-            variables[name], shift = Variable(values.astype(np.float64)), shift + benefit * math.log(covariate.odds_ratio) * values
+            variables[name], shift = (
+                Variable(values.astype(np.float64)),
+                shift + benefit * math.log(covariate.odds_ratio) * values,
+            )
         return Patterns(variables, sizes, _shifted(self.truths[job.scenario].arms[arm], shift[:, None]))
 
     def run(self, job: Job) -> Floats:

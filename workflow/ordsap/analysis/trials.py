@@ -8,7 +8,6 @@ import numpy as np
 from scipy import special
 
 from ordsap.analysis.assumption import deciding_terms, rejects
-from ordsap.analysis.estimates import Estimator
 from ordsap.analysis.hypothesis import confirm, hypothesis_p
 from ordsap.analysis.patterns import Patterns
 from ordsap.analysis.problem import Problem, Specification

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ordsap.analysis.preparation import ANALYSED
-from ordsap.analysis.procedure import Procedure
+from ordsap.analysis.screening import Screening
 from ordsap.audit.lock import brought_up_to_date, read_lock
 from ordsap.data.selection import Selection
 from ordsap.data.source import Files
@@ -30,8 +30,8 @@ def check(path: Path, *, dummy: bool) -> list[str]:
     ]
 
 
-def _pooled(procedure: Procedure, selection: Selection) -> list[str]:
-    prepared, endpoint = procedure.prepared, procedure.endpoint
+def _pooled(screening: Screening, selection: Selection) -> list[str]:
+    prepared, endpoint = screening.prepared, screening.endpoint
     population, analysed = (
         cohort.weights[cohort.first_rows()].sum()
         for cohort in (prepared.cohort, prepared.cohort.take(prepared.fate == ANALYSED))
@@ -40,11 +40,11 @@ def _pooled(procedure: Procedure, selection: Selection) -> list[str]:
     seen = prepared.cohort.take((prepared.fate == ANALYSED) & ~prepared.unobserved)
     totals = np.bincount(seen.outcome, seen.weights, len(endpoint.levels))
     names = [f"{level.value} {level.label}".strip() for level in endpoint.levels]
-    lines = [f"{procedure.name}: {population:,.0f} subjects in the population, {analysed:,.0f} to be analysed"]
+    lines = [f"{screening.name}: {population:,.0f} subjects in the population, {analysed:,.0f} to be analysed"]
     for name, total in zip(names, totals, strict=True):
-        flag = "  (unobserved)" if not total else "  (sparse)" * bool(total < procedure.analysis.sparse.min_count)
+        flag = "  (unobserved)" if not total else "  (sparse)" * bool(total < screening.analysis.sparse.min_count)
         lines.append(f"  {name:<{max(map(len, names))}}  {total:>7,.0f}{flag}")
-    lines += [f"  Modelled categories: {', '.join(procedure.scale.categories)}"] * bool(procedure.scale.merges)
+    lines += [f"  Modelled categories: {', '.join(screening.scale.categories)}"] * bool(screening.scale.merges)
     return lines + [
         f"  {note.subject}: {note.n:,.0f} {note.text}" for note in selection.notes if note.kind not in _ROUTINE
     ]

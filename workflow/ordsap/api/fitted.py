@@ -55,7 +55,9 @@ class OrdinalFit:
         contrasts = np.vstack([estimator.intercepts(), *own])
         known = contrasts.any(axis=1) & (is_orthogonal(contrasts, fit.null) if fit.null.size else True)
         covariance = (
-            np.full((len(contrasts),) * 2, np.nan) if estimator.boundary else contrasts @ estimator.covariance @ contrasts.T
+            np.full((len(contrasts),) * 2, np.nan)
+            if estimator.boundary
+            else contrasts @ estimator.covariance @ contrasts.T
         )
         if not known.all():
             covariance[~known] = covariance[:, ~known] = np.nan

@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from ordsap.api.running import run_batch
+from ordsap.errors import OrdsapError
 from ordsap.steps import rules, workers
 from ordsap.steps.execution import run_studies
 from ordsap.steps.order import STEPS, read_order
@@ -41,9 +42,11 @@ def _progress(total: int) -> Iterator[Callable[[str], None]]:
 
 
 def _warm_up() -> None:
-    from ordsap.report.render import render_pdf
+    """Load the typesetter while the parent has only to wait for its helpers."""
+    from ordsap.report.render import load_typesetter
 
-    render_pdf("<p style='font-family: Report Serif'>.</p>")
+    with suppress(OrdsapError):  # the report's own step will say what is wrong
+        load_typesetter()
 
 
 def run_with_progress(studies: Sequence[Study], cores: int, snakemake_arguments: Sequence[str]) -> list[Outcome]:
@@ -59,9 +62,11 @@ def run_with_progress(studies: Sequence[Study], cores: int, snakemake_arguments:
     order = read_order(study.folder)
     analyses = [each for name, each in order.provenance.plan.analyses.items() if name not in order.reused]
     simulating = order.provenance.kind == "simulate"
-    slow = len(rules.parts(str(study.folder / "run"))) if simulating else sum(analysis.imputes for analysis in analyses)
+    jobs = len(rules.parts(str(study.folder / "run"))) if simulating else len(STEPS) * len(analyses)
+    busy = simulating or (len(analyses) > 1 and any(analysis.imputes or analysis.random for analysis in analyses))
+    lanes = min(cores, jobs if simulating else len(analyses)) if busy else 1
     with ExitStack() as stack:
-        if cores > 1:
-            stack.enter_context(workers.helping(min(cores, max(slow, 1)), _warm_up))
-        rules.listeners.append(stack.enter_context(_progress(3 + (slow if simulating else len(STEPS) * len(analyses)))))
-        return run_studies(studies, cores if slow else 1)
+        if cores > 1 and jobs:
+            stack.enter_context(workers.helping(lanes, rules.SIMULATING if simulating else rules.ANALYSING, _warm_up))
+        rules.listeners.append(stack.enter_context(_progress(3 + jobs)))
+        return run_studies(studies, lanes * 2 if busy and cores > 1 else 1)

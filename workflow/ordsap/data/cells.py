@@ -99,7 +99,11 @@ class Cells:
         else:
             # The whole column settles the decimal mark, so that every analysis reads a cell alike.
             whole = self._whole_column()
-            values, ambiguous, rewritten = whole.values[self.rows], whole.ambiguous[self.rows], whole.rewritten[self.rows]
+            values, ambiguous, rewritten = (
+                whole.values[self.rows],
+                whole.ambiguous[self.rows],
+                whole.rewritten[self.rows],
+            )
             texts, missing = self._raw.astype("str").str.strip(), np.isnan(values)
             missing[missing] = texts[missing].str.fullmatch(_MISSING_MARKS).to_numpy(dtype=bool)
             self.tidied["missing_marks"] += int((texts[missing] != "").sum())

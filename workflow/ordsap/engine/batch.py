@@ -11,6 +11,9 @@ from ordsap.engine.arrays import Floats, Mask
 from ordsap.engine.cumulative import Cumulative
 from ordsap.engine.links import COUPLING, CURVE_LOWER, CURVE_UPPER, LOG_P, SLOPE_LOWER, SLOPE_UPPER
 
+# Cells worked on at a time, which keeps the arrays in the CPU's cache.
+_RUN = 40_000
+
 
 class Replicates(NamedTuple):
     theta: Floats  # replicates by parameters
@@ -45,6 +48,12 @@ class Batch:
 
     def evaluate(self, theta: Floats, weights: Floats) -> Replicates:
         """One row of `theta` serves every replicate."""
+        each = max(_RUN // weights.shape[1], 1)
+        runs = [slice(start, start + each) for start in range(0, len(weights), each)]
+        parts = [self._evaluate(theta[run] if len(theta) > 1 else theta, weights[run])[1:] for run in runs]
+        return Replicates(theta, *map(np.concatenate, zip(*parts, strict=True)))
+
+    def _evaluate(self, theta: Floats, weights: Floats) -> Replicates:
         terms = self._terms(theta)
         ordinary = np.broadcast_to((terms[LOG_P] > -300).all(axis=1), len(weights)).copy()
         if not ordinary.all():

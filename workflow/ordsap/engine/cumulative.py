@@ -5,6 +5,7 @@ Proportional, partial, generalized and binary models differ only in which column
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,16 @@ from ordsap.engine.links import COUPLING, CURVE_LOWER, CURVE_UPPER, LOG_P, SLOPE
 
 # Observations are summed in runs of this many, which keeps the working arrays in the CPU's cache.
 _RUN = 8192
+
+
+class _Run(NamedTuple):
+    """Observations of consecutive categories from `first`, which begin at `edges`."""
+
+    rows: slice
+    first: int
+    edges: list[int]
+    own: Floats  # no rows if nothing is freed
+    shared: Floats
 
 
 class _Sums:
@@ -28,12 +39,12 @@ class _Sums:
         self.cross = np.zeros((categories + 1, own, shared))
         self.shared = np.zeros((shared, shared))
 
-    def add(self, first: int, edges: list[int], own: Floats, shared: Floats, terms: Floats) -> None:
-        """Add observations of consecutive categories from `first`, which begin at `edges`."""
+    def add(self, run: _Run, terms: Floats) -> None:
+        _, first, edges, own, shared = run
         self.shared_gradient += shared @ (terms[SLOPE_LOWER] - terms[SLOPE_UPPER])
         curved = shared * (terms[CURVE_UPPER] + terms[CURVE_LOWER])
         self.shared += curved @ shared.T
-        if len(own) == 1:
+        if not len(own):
             self._add_thresholds(first, edges, shared, curved, terms)
             return
         self.loglik += terms[LOG_P].sum()
@@ -86,10 +97,10 @@ class Cumulative(Likelihood):
         self.sample, self.link = sample, link
         self.freed = np.zeros(len(sample.x), dtype=bool) if freed is None else freed
         self.cuts = sample.categories - 1
-        self._own = self.own_columns(sample.x)
-        self._shared = sample.x[~self.freed] if len(self._own) > 1 else sample.x
-        self._split = self.cuts * len(self._own)
-        self.size = self._split + len(self._shared)
+        self._own = 1 + int(self.freed.sum())
+        self._shared = len(sample.x) + 1 - self._own
+        self._split = self.cuts * self._own
+        self.size = self._split + self._shared
         is_own = np.concatenate([[True], self.freed])
         self.index = np.empty((self.cuts, len(is_own)), dtype=np.intp)
         self.index[:, is_own] = np.arange(self._split).reshape(self.cuts, -1)
@@ -102,14 +113,6 @@ class Cumulative(Likelihood):
 
     def freeing(self, columns: Mask) -> "Cumulative":
         return self.like(self.sample, self.freed | columns)
-
-    def margin_columns(self) -> tuple[Floats, Floats]:
-        """The derivatives of the predictors above and below each observation: parameters by observations."""
-        own = np.zeros((2, self.cuts + 2, len(self._own), len(self.sample.y)))
-        y, each = self.sample.y, np.arange(len(self.sample.y))
-        own[0, y + 1, :, each] = own[1, y, :, each] = self._own.T
-        upper, lower = (np.concatenate([side[1:-1].reshape(self._split, -1), -self._shared]) for side in own)
-        return upper * self.has_margin[0], lower * self.has_margin[1]
 
     def like(self, sample: Sample, freed: Mask | None = None) -> "Cumulative":
         """The same kind of model, for other columns or another outcome."""
@@ -129,78 +132,92 @@ class Cumulative(Likelihood):
         return theta
 
     @cached_property
-    def _runs(self) -> list[tuple[slice, int, list[int]]]:
-        """Each run's observations, its first category, and where its categories begin."""
-        runs = []
+    def _spans(self) -> list[tuple[slice, int, list[int]]]:
+        spans = []
         for begin in range(0, len(self.sample.y), _RUN):
             y = self.sample.y[begin : begin + _RUN]
-            edges = y.searchsorted(np.arange(y[0], y[-1] + 1)).tolist()
-            runs.append((slice(begin, begin + _RUN), int(y[0]), edges))
-        return runs
+            spans.append((slice(begin, begin + _RUN), int(y[0]), y.searchsorted(np.arange(y[0], y[-1] + 1)).tolist()))
+        return spans
 
-    def ends(self, theta: Floats, rows: slice, outer: float) -> tuple[Floats, Floats]:
-        """The predictors above and below each observation; `outer` stands in at the scale's ends."""
-        own = np.zeros((self.cuts + 2, len(self._own)))
+    def _runs(self) -> Iterator[_Run]:
+        """Columns are split a run at a time, so that many models of one sample hold one copy of it."""
+        for rows, first, edges in self._spans:
+            x = self.sample.x[:, rows]
+            own, shared = (self.own_columns(x), x[~self.freed]) if self._own > 1 else (x[:0], x)
+            yield _Run(rows, first, edges, own, shared)
+
+    def _run_ends(self, theta: Floats, run: _Run, outer: float) -> tuple[Floats, Floats]:
+        own = np.zeros((self.cuts + 2, self._own))
         own[1:-1] = theta[: self._split].reshape(self.cuts, -1)
         own[0, 0], own[-1, 0] = -outer, outer
-        y, shift = self.sample.y[rows], theta[self._split : self._split + len(self._shared)] @ self._shared[:, rows]
-        if len(self._own) == 1:
+        y, shift = self.sample.y[run.rows], theta[self._split : self._split + self._shared] @ run.shared
+        if self._own == 1:
             return own[1:, 0].take(y) - shift, own[:, 0].take(y) - shift
-        z = self._own[:, rows]
-        upper, lower = (np.einsum("nq,qn->n", ends.take(y, axis=0), z) for ends in (own[1:], own))
+        upper, lower = (np.einsum("nq,qn->n", ends.take(y, axis=0), run.own) for ends in (own[1:], own))
         return upper - shift, lower - shift
 
+    def ends(self, theta: Floats, outer: float) -> Floats:
+        """The predictors above and below each observation; `outer` stands in at the scale's ends."""
+        return np.concatenate([self._run_ends(theta, run, outer) for run in self._runs()], axis=1)
+
     def _sums(self) -> _Sums:
-        return _Sums(self.sample.categories, len(self._own), len(self._shared))
+        return _Sums(self.sample.categories, self._own, self._shared)
 
     def evaluate(self, theta: Floats) -> Evaluation | None:
         sums = self._sums()
-        for rows, first, edges in self._runs:
-            terms = self.link.interval(*self.ends(theta, rows, np.inf))
+        for run in self._runs():
+            terms = self.link.interval(*self._run_ends(theta, run, np.inf))
             if not terms[LOG_P].min() > -1e100:
                 return None
-            terms *= self.sample.weights[rows]
-            sums.add(first, edges, self._own[:, rows], self._shared[:, rows], terms)
+            terms *= self.sample.weights[run.rows]
+            sums.add(run, terms)
         return Evaluation(float(sums.loglik), sums.gradient(), sums.information())
 
-    def scores(self, theta: Floats) -> Floats:
-        terms = self.link.interval(*self.ends(theta, slice(None), np.inf))
-        y, each = self.sample.y, np.arange(len(self.sample.y))
-        own = np.zeros((self.cuts + 2, len(self._own), len(y)))
-        own[y + 1, :, each] = (self._own * terms[SLOPE_UPPER]).T
-        own[y, :, each] = -(self._own * terms[SLOPE_LOWER]).T
-        shared = self._shared * (terms[SLOPE_LOWER] - terms[SLOPE_UPPER])
-        return self.sample.by_cluster(np.concatenate([own[1:-1].reshape(self._split, -1), shared]))
+    def chained(self, by_upper: Floats | Mask, by_lower: Floats | Mask) -> Floats:
+        """The derivatives of something with these slopes in each observation's two predictors: parameters by observations."""
+        x, y = self.sample.x, self.sample.y
+        derivatives, own = np.zeros((self._split + self._shared, len(y))), self.own_columns(x)
+        edges = y.searchsorted(np.arange(self.cuts + 2))
+        for cut, block in enumerate(np.split(derivatives[: self._split], self.cuts)):
+            below, above = slice(edges[cut], edges[cut + 1]), slice(edges[cut + 1], edges[cut + 2])
+            block[:, below], block[:, above] = own[:, below] * by_upper[below], own[:, above] * by_lower[above]
+        np.multiply(x[~self.freed] if self._own > 1 else x, -1.0 * by_upper - by_lower, out=derivatives[self._split :])
+        return derivatives
 
-    def _every_outcome(self, theta: Floats, rows: slice) -> Iterator[Floats]:
-        """Each category's terms, weighted by its probability."""
-        eta = self.predictors(theta, self.sample.x[:, rows])
-        outer = np.full(eta.shape[1], np.inf)
-        for upper, lower in zip([*eta, outer], [-outer, *eta], strict=True):
-            terms = self.link.interval(upper, lower)
-            terms[:, ~(terms[LOG_P] > -700)] = 0
-            yield terms * (np.exp(terms[LOG_P]) * self.sample.weights[rows])
+    def margin_columns(self) -> tuple[Floats, Floats]:
+        """The derivatives of the predictors above and below each observation."""
+        none = np.zeros(len(self.sample.y))
+        return self.chained(self.has_margin[0], none), self.chained(none, self.has_margin[1])
+
+    def scores(self, theta: Floats) -> Floats:
+        terms = self.link.interval(*self.ends(theta, np.inf))
+        return self.sample.by_cluster(self.chained(terms[SLOPE_UPPER], -terms[SLOPE_LOWER]))
 
     def expected_information(self, theta: Floats) -> Floats:
+        """The observed information of every outcome, weighted by its probability."""
         sums = self._sums()
-        for rows, _, _ in self._runs:
-            for category, terms in enumerate(self._every_outcome(theta, rows)):
-                sums.add(category, [0], self._own[:, rows], self._shared[:, rows], terms)
+        for run in self._runs():
+            eta = self.predictors(theta, self.sample.x[:, run.rows])
+            outer = np.full(eta.shape[1], np.inf)
+            for category, (upper, lower) in enumerate(zip([*eta, outer], [-outer, *eta], strict=True)):
+                terms = self.link.interval(upper, lower)
+                if not terms[LOG_P].min() > -700:
+                    terms[:, ~(terms[LOG_P] > -700)] = 0
+                terms *= np.exp(terms[LOG_P]) * self.sample.weights[run.rows]
+                sums.add(run._replace(first=category, edges=[0]), terms)
         return sums.information()
 
     def margins(self, theta: Floats) -> Floats:
-        upper, lower = self.ends(theta, slice(None), 0.0)
-        return np.array([upper, -lower]) * self.has_margin
+        return np.asarray(self.ends(theta, 0.0) * self.has_margin * [[1], [-1]])
 
     def spent_margins(self) -> Floats:
         return np.abs(self.link.quantile(np.array([[1 - 1e-6], [1e-6]])))
 
     def margin_gram(self, counted: Mask) -> Floats:
-        terms = np.zeros((6, len(self.sample.y)))
+        terms, sums = np.zeros((6, len(self.sample.y))), self._sums()
         terms[[CURVE_UPPER, CURVE_LOWER]] = (counted & self.has_margin) * self.leverage_caps()
-        sums = self._sums()
-        for rows, first, edges in self._runs:
-            sums.add(first, edges, self._own[:, rows], self._shared[:, rows], terms[:, rows])
+        for run in self._runs():
+            sums.add(run, terms[:, run.rows])
         return sums.information()
 
     def cell_gram(self, counted: Mask) -> Floats:
@@ -208,7 +225,8 @@ class Cumulative(Likelihood):
         terms, caps, sums = np.zeros((6, len(self.sample.y))), self.leverage_caps(), self._sums()
         for cut, cells in enumerate(counted):
             terms[CURVE_UPPER] = cells * caps
-            sums.add(cut, [0], self._own, self._shared, terms)
+            for run in self._runs():
+                sums.add(run._replace(first=cut, edges=[0]), terms[:, run.rows])
         return sums.information()
 
     def cumulative(self, theta: Floats, x: Floats) -> Floats:

@@ -107,7 +107,9 @@ def maximise(model: Model, start: Floats | None = None, constraints: Floats | No
     raise NotEstimableError("the iterations did not converge")
 
 
-def _fitted(model: Model, ascent: Ascent, null: Floats, infinite: Mask | None, constraints: Floats | None) -> Fit[Model]:
+def _fitted(
+    model: Model, ascent: Ascent, null: Floats, infinite: Mask | None, constraints: Floats | None
+) -> Fit[Model]:
     if constraints is not None and ascent.multipliers is not None:
         # A constraint that the likelihood presses against fixes its direction as data would.
         binding = distinct_rays(constraints[ascent.multipliers > 1e-6])

@@ -70,7 +70,9 @@ class Likelihood(ABC):
 
     def predictors(self, theta: Floats, x: Floats) -> Floats:
         table = theta[self.index]
-        return table[:, :1] + (self.slope_sign * table[:, 1:]) @ x
+        eta = (self.slope_sign * table[:, 1:]) @ x
+        eta += table[:, :1]
+        return eta
 
     def contrast(self, predictor: int, slopes: Floats) -> Floats:
         """The parameter vector that takes this combination of the slopes in one row of the coefficient table."""

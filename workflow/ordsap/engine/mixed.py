@@ -68,7 +68,7 @@ class Mixed(Cumulative):
         ]
 
     def _integrate(self, theta: Floats, *, derivatives: bool = True) -> Integral | None:
-        (upper, lower), root, parts = self.ends(theta, slice(None), np.inf), self.root(theta), []
+        (upper, lower), root, parts = self.ends(theta, np.inf), self.root(theta), []
         for rows, block in self._blocks:
             if (part := block.integrate(upper[rows], lower[rows], root, self.points, derivatives=derivatives)) is None:
                 return None

@@ -64,8 +64,8 @@ def forest(groups: Mapping[str, Sequence[Effect]], title: str, *, ratios: bool, 
     )
     drawings: list[Drawing] = []
     for name, group in groups.items():
-        for part in batches(group, 18):
-            rows = [(effect, wrap(effect.label, left - 12, 2)) for effect in part]
+        for part in batches(group, 18 if max(len(each.label) for each in group) < 50 else 12):
+            rows = [(effect, wrap(effect.label, left - 12, 3)) for effect in part]
             heading = wrap(name, WIDTH / 1.15, 2) if name else []
             needed = LEADING * len(heading) + sum(LEADING * len(lines) + 2 for _, lines in rows) + 5
             if not drawings or drawings[-1].height + needed > _TALLEST:
@@ -130,7 +130,8 @@ def panels(every: Sequence[Panel], y_title: str, *, from_zero: bool = False) -> 
     across = 1 if len(every) == 1 else 2
     width, drawings = (WIDTH - 14) / across, []
     shared = list(dict.fromkeys(each.name for panel in every if not panel.own_legend for each in panel.series))
-    for part in batches(every, 4 if every[0].own_legend or len(shared) > 6 else 6):
+    crowded = any(panel.own_legend and sum(len(each.name) for each in panel.series) > 300 for panel in every)
+    for part in batches(every, 2 if crowded else 4 if every[0].own_legend or len(shared) > 6 else 6):
         drawing = Drawing(0)
         for row in batches(part, across):
             titles = [wrap(panel.title, width / 1.15 - 30, 2) for panel in row]
@@ -194,9 +195,10 @@ def _panel(
     for row in batches(list(enumerate(panel.series)) if panel.own_legend else [], across):
         for column, (style, series) in enumerate(row):
             x, room = left - 10 + column * (right - left + 20) / across, (right - left + 20) / across
+            lines = wrap(series.name, room - 14, 2)
             _key(drawing, series, style, x, y + 8)
-            drawing.text(x + 11, y + 8, wrap(series.name, room - 14, 1), "start")
-        y += LEADING + 1
+            drawing.text(x + 11, y + 8 + LEADING * (len(lines) - 1) / 2, lines, "start")
+        y += LEADING * len(lines) + 1
     return y + 2 * panel.own_legend
 
 

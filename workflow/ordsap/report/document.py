@@ -1,5 +1,6 @@
 """The report as headings, paragraphs, tables and figures. The PDF, the HTML and the Word file all show this."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple, TypeVar
@@ -82,8 +83,7 @@ class Table(Exhibit):
             texts = [plain(row[column]) for row in rows]
             # One long cell may wrap, rather than take the room of a column of long ones.
             usual = max(2 * sum(map(len, texts)) / max(len(texts), 1), 30 if column == 0 else 0)
-            pieces = [piece for text in (*texts, plain(head)) for piece in text.split(" ")]
-            least.append(min(max(map(len, pieces)), 22) + 2.5)
+            least.append(_narrowest([*texts, head]))
             most.append(max(least[-1], min(max(map(len, texts), default=0), usual) + 3, min(len(plain(head)), 14) + 2))
         spare, wanted = max(_LINE_LENGTH - sum(least), 0), sum(most) - sum(least)
         sizes = [low + (high - low) * min(spare / max(wanted, 1), 1) for low, high in zip(least, most, strict=True)]
@@ -91,6 +91,12 @@ class Table(Exhibit):
 
 
 _LINE_LENGTH = 98  # characters across the page, in the tables' type
+
+
+def _narrowest(texts: Sequence[str]) -> float:
+    """The width of a column whose every line is as short as it can be. Capitals are wide."""
+    pieces = [piece for text in texts for piece in plain(text).split(" ")]
+    return min(max(len(piece) + 0.5 * sum(map(str.isupper, piece)) for piece in pieces), 22) + 2
 
 
 @dataclass(frozen=True)
@@ -145,10 +151,15 @@ class Document:
         return table
 
     def wide_table(
-        self, title: str, header: Sequence[str], lines: Sequence[Line], note: str, source: Source, most: int = 7
+        self, title: str, header: Sequence[str], lines: Sequence[Line], note: str, source: Source
     ) -> list[Table]:
         """A table with a column for each arm, in several parts if there are too many for the page."""
-        parts = list(batches(range(1, len(header)), most))
+        rows = [header, *(line.cells for line in lines if line.style != "heading")]
+        room = _LINE_LENGTH - min(max(len(row[0]) for row in rows) + 2, 30)
+        needs = sum(
+            max(_narrowest([row[i] for row in rows]), len(plain(rows[-1][i])) + 1) for i in range(1, len(header))
+        )
+        parts = list(batches(range(1, len(header)), math.ceil((len(header) - 1) / math.ceil(needs / room))))
         return [
             self.table(
                 title + (f", Part {number}" if len(parts) > 1 else ""),

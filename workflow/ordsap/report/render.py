@@ -96,6 +96,19 @@ def _typesetter() -> tuple[Any, Any, Any]:
     return fonts, weasyprint.CSS(string=faces, font_config=fonts, url_fetcher=fetcher), fetcher
 
 
+def load_typesetter() -> None:
+    with _ONE_AT_A_TIME:
+        _typesetter()
+
+
+def _with_sound_line_breaks(html: str) -> str:
+    head, tag, body = html.partition("<body")
+    # Pango would break a line after the point of .05. The joiner has no glyph, so it is not in the PDF's text.
+    body = re.sub(r"(?<=[\s\[(−])\.(?=\d)", ".\u2060", body)
+    # If only the space before a tag overflows, WeasyPrint breaks that line after its first word.
+    return head + tag + re.sub(r' (<(?:i|b|a href="[^"]*")>)', r"\1 ", body)
+
+
 def render_pdf(html: str) -> bytes:
     with _ONE_AT_A_TIME:
         fonts, faces, fetcher = _typesetter()
@@ -103,9 +116,5 @@ def render_pdf(html: str) -> bytes:
 
         os.environ.setdefault("SOURCE_DATE_EPOCH", "0")  # or an embedded font would carry the clock time
         options = {"pdf_variant": "pdf/a-2u", "pdf_identifier": hashlib.sha256(html.encode()).hexdigest()[:32].encode()}
-        head, tag, body = html.partition("<body")
-        # Pango would break a line after the point of .05. The joiner has no glyph, so it is not in the PDF's text.
-        page = weasyprint.HTML(
-            string=head + tag + re.sub(r"(?<=[\s\[(−])\.(?=\d)", ".\u2060", body), url_fetcher=fetcher
-        )
+        page = weasyprint.HTML(string=_with_sound_line_breaks(html), url_fetcher=fetcher)
         return bytes(page.write_pdf(stylesheets=[faces], font_config=fonts, **options))

@@ -227,15 +227,16 @@ class View:
     def cutpoints(self) -> dict[str, str]:
         """Each cutpoint, named by its better side."""
         spans, higher = list(self.spans.values()), self.endpoint.better == "higher"
-        edges = {
-            self.endpoint.values[low[1]]: high[0] if higher else low[1]
-            for low, high in pairwise(spans)
-        }
+        edges = {self.endpoint.values[low[1]]: high[0] if higher else low[1] for low, high in pairwise(spans)}
         return {cutpoint: self.or_better(edge) for cutpoint, edge in edges.items()}
 
     def or_better(self, place: int) -> str:
         best = len(self.endpoint.levels) - 1 if self.endpoint.better == "higher" else 0
-        return self.declared(place) + " or better" * (place != best)
+        label, value = self.declared(place), self.endpoint.values[place]
+        by_number = is_number(label) or (
+            is_number(value) and max(map(len, map(self.declared, range(len(self.endpoint.levels))))) > 40
+        )
+        return (f"Category {value}" if by_number else label) + " or better" * (place != best)
 
     def flow(self, stage: str) -> float:
         return self.data.number("flow", stage)

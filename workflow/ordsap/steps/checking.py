@@ -1,35 +1,24 @@
 """Validates every analysis of a plan against its data, and fits nothing."""
 
-from functools import lru_cache
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-from ordsap.analysis.procedure import Procedure
+from ordsap.analysis.screening import Screening
+from ordsap.data.selection import Selection, select
+from ordsap.data.source import Files
 from ordsap.errors import Fault, RefusalError
 from ordsap.plan.model import Plan
 
-if TYPE_CHECKING:
-    from ordsap.data.selection import Selection
-    from ordsap.data.source import Files
+
+def check_analysis(plan: Plan, name: str, files: Files, *, dummy: bool) -> tuple[Screening, Selection]:
+    selection = select(plan, plan.analyses[name], files, dummy=dummy)
+    screening = Screening(plan, name, selection.cohort)
+    screening.stop_if_sparse()
+    return screening, selection
 
 
-@lru_cache(maxsize=1)
-def files_of(plan: str, folder: Path, run: str) -> "Files":
-    """Shared by the analyses of one `run`, and never by two runs."""
-    from ordsap.data.source import Files
-
-    return Files(Plan.model_validate_json(plan), folder)
-
-
-def check_plan(plan: Plan, files: "Files", *, dummy: bool) -> "list[tuple[Procedure, Selection]]":
-    from ordsap.data.selection import select
-
+def check_plan(plan: Plan, files: Files, *, dummy: bool) -> list[tuple[Screening, Selection]]:
     checked, faults = [], list[Fault]()
-    for name, analysis in plan.analyses.items():
+    for name in plan.analyses:
         try:
-            selection = select(plan, analysis, files, dummy=dummy)
-            checked.append((Procedure(plan, name, selection.cohort), selection))
-            checked[-1][0].stop_if_sparse()
+            checked.append(check_analysis(plan, name, files, dummy=dummy))
         except RefusalError as refusal:
             faults += refusal.faults
     if faults:

@@ -18,11 +18,12 @@ from ordsap.provenance import DUMMY_MARK, Manifest
 from ordsap.results import Recorder, Results, from_csv, to_csv
 from ordsap.steps import workers
 from ordsap.steps.order import FAILURE, STEPS, Order, read_order
-from ordsap.steps.study import failure_of
+from ordsap.steps.study import BROKE, failure_of
 
 Extra = ParamSpec("Extra")
 Files = dict[str, bytes]
 _RECEIPTS = "receipts"
+ANALYSING, SIMULATING = "ordsap.steps.analysing", "ordsap.steps.simulating"
 listeners: list[Callable[[str], None]] = []  # told of each finished step, for a progress bar
 
 
@@ -50,9 +51,9 @@ def _rule(
             receipt["outputs"] = {name: sha256(content) for name, content in files.items()}
             (folder.parent / _RECEIPTS / f"{folder.name}-{next(iter(files))}").write_text(json.dumps(receipt))
         except Exception as error:
-            if os.environ.get("ORDSAP_DEBUG"):
-                traceback.print_exc()
             failure = failure_of(error)
+            if failure.status == BROKE and os.environ.get("ORDSAP_DEBUG"):
+                traceback.print_exc()
             workers.failures[folder.parent] = error  # in case the disk is too full for the file
             (folder.parent / FAILURE).write_text(failure.model_dump_json(), encoding="utf-8")
             raise WorkflowError(failure.loggable) from None
@@ -64,9 +65,9 @@ def _rule(
 
 def _analysis_step(name: str) -> Callable[[str], None]:
     def step(folder: Path, order: Order) -> tuple[Record, Files]:
-        from ordsap.steps.analysing import run_step
-
-        return run_step(name, folder, order)
+        # One analysis keeps to one process, which remembers its fits.
+        inputs, files = workers.offload(list(order.analyses).index(folder.name), ANALYSING, "run_step", name, folder)
+        return inputs, files
 
     step.__name__ = name
     return _rule(step)
@@ -77,11 +78,8 @@ validate, sparse, fit, assumption, fallback, effects = map(_analysis_step, STEPS
 
 @_rule
 def simulate(folder: Path, order: Order, number: int) -> tuple[Record, Files]:
-    from ordsap.steps.simulating import run_batch
-
-    return {"plan": order.provenance.plan_sha256}, {
-        f"trials-{number}.json": workers.offload(run_batch, order.provenance.plan.model_dump_json(), number)
-    }
+    trials = workers.offload(number, SIMULATING, "run_batch", order.provenance.plan.model_dump_json(), number)
+    return {"plan": order.provenance.plan_sha256}, {f"trials-{number}.json": trials}
 
 
 def parts(run: str) -> list[str]:
@@ -127,7 +125,7 @@ def report(folder: Path, order: Order) -> tuple[Record, Files]:
     results = (folder / "results.csv").read_bytes()
     built = build_report(order.provenance, Results(from_csv(results)), sha256(results))
     html = render_html(built, order.templates)
-    files = {"report.pdf": workers.offload(render_pdf, html), "report.html": html.encode()}
+    files = {"report.pdf": render_pdf(html), "report.html": html.encode()}
     hashes = {name: sha256(content) for name, content in {"results.csv": results, **files}.items()}
     manifest = Manifest(
         **dict(order.provenance), outputs=hashes, summary=tuple(built.summary), problems=tuple(built.problems)

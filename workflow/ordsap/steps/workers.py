@@ -1,22 +1,26 @@
-"""Processes that take the slow, pure work off Snakemake's threads, which share one interpreter lock."""
+"""Processes that take the numerical work off Snakemake's threads, which share one interpreter lock."""
 
 import multiprocessing
 import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from importlib import import_module
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import Any
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+from ordsap.errors import OrdsapError
 
 failures: dict[Path, BaseException] = {}  # by study folder
-_pool: ProcessPoolExecutor | None = None
+_CONTEXT = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
+_lanes: list["_Lane"] = []
+_meanwhile: list[Callable[[], None]] = []
 
 
 def available_cores() -> int:
@@ -47,27 +51,64 @@ def _follow_parent() -> None:
 
 @contextmanager
 def process_pool(size: int) -> Iterator[ProcessPoolExecutor]:
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(size, context, _follow_parent)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-        for worker in multiprocessing.active_children():
-            worker.kill()
+    with ProcessPoolExecutor(size, _CONTEXT, _follow_parent) as pool:
+        try:
+            yield pool
+        except BaseException:
+            for worker in multiprocessing.active_children():
+                worker.kill()
+            raise
+
+
+def _serve(connection: Connection, module: str) -> None:
+    _follow_parent()
+    work = import_module(module)
+    while True:
+        function, arguments = connection.recv()
+        try:
+            connection.send((getattr(work, function)(*arguments), None))
+        except Exception as error:
+            error.add_note(traceback.format_exc())
+            connection.send((None, error))
+
+
+class _Lane:
+    """One process, which imports its module at once and then takes one call at a time."""
+
+    def __init__(self, module: str) -> None:
+        self._connection, theirs = _CONTEXT.Pipe()
+        self._turn = threading.Lock()
+        self.process = _CONTEXT.Process(target=_serve, args=(theirs, module), daemon=True)
+        self.process.start()
+        theirs.close()
+
+    def call(self, function: str, arguments: tuple[object, ...]) -> Any:
+        with self._turn:
+            try:
+                self._connection.send((function, arguments))
+                with suppress(IndexError):
+                    _meanwhile.pop()()
+                result, error = self._connection.recv()
+            except (EOFError, ConnectionError):
+                raise OrdsapError("a helper process was stopped, perhaps for want of memory") from None
+        if error:
+            raise error
+        return result
 
 
 @contextmanager
-def helping(size: int, warm_up: Callable[[], object]) -> Iterator[None]:
-    """Lend `offload` a pool. It starts on `warm_up` at once, while the parent is still importing."""
-    global _pool
-    with process_pool(size) as _pool:
-        _pool.submit(warm_up)
-        try:
-            yield
-        finally:
-            _pool = None
+def helping(lanes: int, module: str, meanwhile: Callable[[], None]) -> Iterator[None]:
+    """Lend `offload` some processes. The parent does `meanwhile` when it first has to wait for one."""
+    _lanes[:], _meanwhile[:] = [_Lane(module) for _ in range(lanes)], [meanwhile]
+    try:
+        yield
+    finally:
+        while _lanes:
+            _lanes.pop().process.kill()
 
 
-def offload(work: Callable[Arguments, Result], *arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
-    return _pool.submit(work, *arguments, **named).result() if _pool else work(*arguments, **named)
+def offload(lane: int, module: str, function: str, *arguments: object) -> Any:
+    """Work is named, not passed, so that the parent never imports what only a helper needs."""
+    if not _lanes:
+        return getattr(import_module(module), function)(*arguments)
+    return _lanes[lane % len(_lanes)].call(function, arguments)

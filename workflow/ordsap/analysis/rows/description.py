@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ordsap.analysis.procedure import Procedure
 from ordsap.analysis.rows.selection import arm_codes, each_arm
+from ordsap.analysis.screening import Screening
 from ordsap.data.cohort import Cohort, Variable
 from ordsap.data.design import quantile
 from ordsap.engine.arrays import Floats, Integers
@@ -18,8 +18,8 @@ def crosstab(rows: Integers, columns: Integers, weights: Floats, shape: tuple[in
     return np.bincount(rows * shape[1] + columns, weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
 
 
-def record_counts(out: Recorder, procedure: Procedure, cohort: Cohort) -> None:
-    plan, values = procedure.plan, procedure.endpoint.values
+def record_counts(out: Recorder, screening: Screening, cohort: Cohort) -> None:
+    plan, values = screening.plan, screening.endpoint.values
     table = crosstab(arm_codes(plan, cohort), cohort.outcome, cohort.weights, (max(len(plan.arms), 1), len(values)))
     for index, own in each_arm(out, plan):
         own.put("total", n=table[index].sum())
@@ -33,20 +33,20 @@ def record_counts(out: Recorder, procedure: Procedure, cohort: Cohort) -> None:
         out.at(category=value).put("total", n=count, **({"percent": 100 * count / table.sum()} if table.any() else {}))
 
 
-def record_description(out: Recorder, procedure: Procedure) -> None:
-    data = out.at(model="data", sap=procedure.endpoint.sap or procedure.analysis.sap)
-    record_counts(data, procedure, procedure.observed)
-    _record_sparse(out.at(sap=procedure.analysis.sparse.sap), procedure)
-    if procedure.analysis.baseline:
-        _record_baseline(out.at(model="data", sap=procedure.analysis.baseline.sap), procedure)
-    cohort, scale = procedure.observed, procedure.scale
-    for name in (name for name, parts in procedure.plan.terms(procedure.analysis).items() if len(parts) == 1):
+def record_description(out: Recorder, screening: Screening) -> None:
+    data = out.at(model="data", sap=screening.endpoint.sap or screening.analysis.sap)
+    record_counts(data, screening, screening.observed)
+    _record_sparse(out.at(sap=screening.analysis.sparse.sap), screening)
+    if screening.analysis.baseline:
+        _record_baseline(out.at(model="data", sap=screening.analysis.baseline.sap), screening)
+    cohort, scale = screening.observed, screening.scale
+    for name in (name for name, parts in screening.plan.terms(screening.analysis).items() if len(parts) == 1):
         if len(scale.groups) > 1 and (
-            grouped := display_groups(cohort.variables[name], cohort.weights, name == procedure.plan.treatment_column)
+            grouped := display_groups(cohort.variables[name], cohort.weights, name == screening.plan.treatment_column)
         ):
             codes, labels = grouped
             table = crosstab(codes, scale.recode(cohort.outcome), cohort.weights, (len(labels), len(scale.groups)))
-            _record_observed(data.at(term=name), procedure, labels, table)
+            _record_observed(data.at(term=name), screening, labels, table)
 
 
 def display_groups(variable: Variable, weights: Floats, any_number: bool) -> tuple[Integers, tuple[str, ...]] | None:
@@ -62,24 +62,24 @@ def display_groups(variable: Variable, weights: Floats, any_number: bool) -> tup
     return cuts.searchsorted(variable.values), _QUARTERS
 
 
-def _record_observed(out: Recorder, procedure: Procedure, labels: tuple[str, ...], table: Floats) -> None:
+def _record_observed(out: Recorder, screening: Screening, labels: tuple[str, ...], table: Floats) -> None:
     for label, counts in zip(labels, table, strict=True):
         if not counts.any():
             continue
-        for category, count in zip(procedure.scale.categories, counts, strict=True):
+        for category, count in zip(screening.scale.categories, counts, strict=True):
             out.at(level=label, category=category).put("observed", estimate=count / counts.sum())
-        for cutpoint, below in zip(procedure.scale.cutpoints, counts.cumsum(), strict=False):
+        for cutpoint, below in zip(screening.scale.cutpoints, counts.cumsum(), strict=False):
             # A half on each side keeps an empty side finite.
             logit = np.log((below + 0.5) / (counts.sum() - below + 0.5))
             out.at(level=label, cutpoint=cutpoint).put("empirical_logit", estimate=logit)
 
 
-def _record_sparse(out: Recorder, procedure: Procedure) -> None:
-    plan, scale, rule, cohort = procedure.plan, procedure.scale, procedure.analysis.sparse, procedure.observed
-    data, sizes = out.at(model="data"), [procedure.totals[list(group)].sum() for group in scale.groups]
+def _record_sparse(out: Recorder, screening: Screening) -> None:
+    plan, scale, rule, cohort = screening.plan, screening.scale, screening.analysis.sparse, screening.observed
+    data, sizes = out.at(model="data"), [screening.totals[list(group)].sum() for group in scale.groups]
     for group, size in zip(scale.groups, sizes, strict=True):
         data.at(category=scale.name(group)).put("category", n=size, first=group[0], last=group[-1])
-    for value in (value for value, total in zip(scale.values, procedure.totals, strict=True) if not total):
+    for value in (value for value, total in zip(scale.values, screening.totals, strict=True) if not total):
         out.at(category=value).decide(
             "unobserved", "left_out", f"kept category {value} in the tables and left it out of the model", ("count", 0)
         )
@@ -89,7 +89,7 @@ def _record_sparse(out: Recorder, procedure: Procedure) -> None:
         )
         observed = None if count is None else ("count", count)
         out.at(level=str(step)).decide("merge", "merged", action, observed, rule.min_count if observed else None)
-    sparse = ", ".join(procedure.sparse_categories)
+    sparse = ", ".join(screening.sparse_categories)
     outcome = "merged" if scale.merges else "flagged" if sparse else "none"
     action = f"flagged and kept as they are: {sparse}" if sparse else "no modelled category is under the minimum"
     out.decide("sparse", outcome, action, ("smallest modelled category", min(sizes, default=0)), rule.min_count)
@@ -105,7 +105,7 @@ def _record_sparse(out: Recorder, procedure: Procedure) -> None:
     if empty := int((table == 0).sum()):
         out.decide("empty_cells", "flagged", "flagged the arm-by-category cells that have no subject", ("cells", empty))
     widths = {name: 1 if v.levels is None else len(np.unique(v.values)) - 1 for name, v in cohort.variables.items()}
-    predictors = sum(np.prod([widths[name] for name in parts]) for parts in plan.terms(procedure.analysis).values())
+    predictors = sum(np.prod([widths[name] for name in parts]) for parts in plan.terms(screening.analysis).values())
     if predictors and (ratio := min(sizes) / predictors) < _CASES_PER_PREDICTOR:
         action = "flagged: estimates for single cutpoints may be unstable"
         out.decide(
@@ -117,9 +117,9 @@ def _record_sparse(out: Recorder, procedure: Procedure) -> None:
         )
 
 
-def _record_baseline(out: Recorder, procedure: Procedure) -> None:
-    plan, analysis = procedure.plan, procedure.analysis
-    cohort = procedure.recorded.take(procedure.recorded.first_rows())
+def _record_baseline(out: Recorder, screening: Screening) -> None:
+    plan, analysis = screening.plan, screening.analysis
+    cohort = screening.recorded.take(screening.recorded.first_rows())
     arm = arm_codes(plan, cohort)
     samples = [(name, arm == index) for index, name in enumerate(plan.arms)] + [("", arm >= 0)]
     for name in (analysis.baseline and analysis.baseline.columns) or [

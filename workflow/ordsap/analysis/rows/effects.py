@@ -94,7 +94,7 @@ def _record_confirmatory(
     if switching and procedure.verdict.outcome == "rejected" and result.basis == "common":
         test += ", as the joint test had no result"
     out.at(level=name, sap=analysis.hypothesis.sap).decide(
-        "hypothesis", result.outcome, f"judged {name} by {test}", ("p", result.p), analysis.alpha
+        "hypothesis", result.outcome, f"judged the arm {name} by {test}", ("p", result.p), analysis.alpha
     )
 
 

@@ -88,7 +88,7 @@ def _record_visits(out: Recorder, procedure: Procedure, estimator: Estimator) ->
     problem, observed = estimator.problem, procedure.observed
     if problem.modifiers:
         planned = set(problem.analysis.contrast) >= set(problem.modifiers)
-        action = f"took the confirmatory effect here, {'as planned' if planned else 'the last level or largest value'}"
+        action = f"took the confirmatory effect at {problem.name(problem.contrast)}, {'as planned' if planned else 'the last level or largest value'}"
         out.decide("contrast", problem.name(problem.contrast), action)
     settings = visit_settings(problem)
     for setting in settings:
@@ -98,4 +98,4 @@ def _record_visits(out: Recorder, procedure: Procedure, estimator: Estimator) ->
     if settings:
         (name,) = settings[-1]
         main = problem.name({name: problem.contrast.get(name, settings[-1][name])})
-        out.at(level=name).decide("visit", main, "took the standardised effects of the summary at this visit")
+        out.at(level=name).decide("visit", main, f"showed the standardised effects at {main}")

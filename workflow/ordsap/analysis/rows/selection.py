@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ordsap.analysis.preparation import ANALYSED, REASONS
-from ordsap.analysis.procedure import Procedure
+from ordsap.analysis.screening import Screening
 from ordsap.data.cohort import EVENT, Cohort
 from ordsap.data.design import quantile
 from ordsap.data.selection import Selection
@@ -28,28 +28,28 @@ def each_arm(out: Recorder, plan: Plan) -> Iterator[tuple[int, Recorder]]:
     return ((index, out.at(term=plan.treatment_column, level=arm)) for index, arm in enumerate(plan.arms or [""]))
 
 
-def record_selection(out: Recorder, procedure: Procedure, selection: Selection) -> None:
-    plan, data = procedure.plan, out.at(model="data", sap=procedure.plan.data.sap or procedure.analysis.sap)
+def record_selection(out: Recorder, screening: Screening, selection: Selection) -> None:
+    plan, data = screening.plan, out.at(model="data", sap=screening.plan.data.sap or screening.analysis.sap)
     for note in selection.notes:
         data.at(term=note.subject, level=note.kind).say("check", "n", note.text, note.n)
     for (column, value), label in selection.labels.items():
         data.at(term=column, level=value).say("label", "text", label)
-    for name in plan.covariates_of(procedure.analysis):
+    for name in plan.covariates_of(screening.analysis):
         _record_wild_values(data.at(term=name, level="wild"), selection.cohort, name)
     _record_flow(
-        out.at(model="data", sap=plan.population_of(procedure.analysis).sap or procedure.analysis.sap),
-        procedure,
+        out.at(model="data", sap=plan.population_of(screening.analysis).sap or screening.analysis.sap),
+        screening,
         selection,
     )
-    for name, levels in procedure.prepared.pooled.items():
+    for name, levels in screening.prepared.pooled.items():
         rule = plan.covariate(name).pool
-        pooling = out.at(level=name, sap=(rule and rule.sap) or procedure.analysis.sap)
+        pooling = out.at(level=name, sap=(rule and rule.sap) or screening.analysis.sap)
         action = f"pooled these levels of {name}, by their size over all arms: {listing(levels, 500)}"
         pooling.decide("pooling", "pooled", action, ("levels pooled", len(levels)), rule.min_count if rule else None)
-    for name, subjects in procedure.prepared.filled.items():
+    for name, subjects in screening.prepared.filled.items():
         typical = "mean" if plan.covariate(name).type == "numeric" else "commonest level"
         action = f"filled in missing values of {name} with its {typical} over all arms"
-        out.at(level=name, sap=procedure.analysis.missing.sap).decide(
+        out.at(level=name, sap=screening.analysis.missing.sap).decide(
             "covariate", "filled", action, ("subjects", subjects)
         )
 
@@ -72,8 +72,8 @@ def _record_wild_values(out: Recorder, cohort: Cohort, name: str) -> None:
         out.say("check", "n", text, cohort.weights[known][wild].sum())
 
 
-def _record_flow(out: Recorder, procedure: Procedure, selection: Selection) -> None:
-    plan, prepared = procedure.plan, procedure.prepared
+def _record_flow(out: Recorder, screening: Screening, selection: Selection) -> None:
+    plan, prepared = screening.plan, screening.prepared
     cohort, arms = prepared.cohort, max(len(plan.arms), 1)
     arm = arm_codes(plan, cohort)
 
@@ -92,7 +92,7 @@ def _record_flow(out: Recorder, procedure: Procedure, selection: Selection) -> N
     }
     stages |= {reason: by_arm(speaks & (prepared.fate == fate)) for fate, reason in enumerate(REASONS)}
     stages |= {"analysed": by_arm(speaks & analysed), "imputed": by_arm(prepared.imputed)}
-    if plan.repeats_subjects(procedure.analysis):
+    if plan.repeats_subjects(screening.analysis):
         stages |= {"observations": by_arm(analysed), "observations_left_out": by_arm(~analysed & (prepared.fate != 1))}
     with_outcome = np.bincount(cohort.subject, ~prepared.unobserved) > 0
     missing = by_arm(speaks & ~with_outcome[cohort.subject])
@@ -102,7 +102,7 @@ def _record_flow(out: Recorder, procedure: Procedure, selection: Selection) -> N
     if plan.treatment:
         out.put("flow", **{stage: counts.sum() for stage, counts in stages.items()})
         out.at(term=plan.treatment.column).put("flow", **{stage: counts[-1] for stage, counts in stages.items()})
-    for position, event in enumerate(procedure.analysis.intercurrent_events):
+    for position, event in enumerate(screening.analysis.intercurrent_events):
         had = cohort.variables[EVENT].values == position
         had[had] = cohort.take(had).first_rows()
         for index, own in each_arm(out.at(category=event.name, sap=event.sap), plan):

@@ -54,7 +54,7 @@ def _filled(rows: Iterable[Numbered], header: Sequence[str], table: Table) -> It
     for row in rows:
         if row[1] == header:
             headers += 1
-        elif any(map(str.strip, row[1])):
+        elif (row[1] and row[1][0].strip()) or any(map(str.strip, row[1])):
             yield row
         else:
             empty += 1

@@ -76,6 +76,8 @@ def _tests(document: Document, view: View, tests: Results) -> Table:
     meaning = "The score test uses the expected information. The second uses the observed information, and is the one that SAS prints."
     note = prose(
         "A term's test frees that term alone.",
+        "An interaction's likelihood ratio is against the model that frees its parts."
+        * (len(view.terms) > len([t for t in view.terms if len(view.plan.parts(t)) == 1])),
         grouped if view.analysis.grouping else meaning,
         dashes(tests.at(term=term).row(quantity, "p") for quantity in used for term in terms),
     )
@@ -201,6 +203,9 @@ def _spread_table(document: Document, view: View) -> Table:
         lines.append(Line([view.coefficient(row), view.effect_texts(at.beside(row))[0], *spread]))
     header = ["Term", f"Common {view.effect_symbol}", "Range over cutpoints", "Cutpoints estimated"]
     note = "The range is over the binary models in which the term has a finite estimate."
+    note += " Treatment's own row is where what it interacts with is 0 or at its reference." * bool(
+        view.decision("contrast")
+    )
     return document.table(
         f"Range of the Cutpoint {title_case(view.effect_name)}s",
         header,

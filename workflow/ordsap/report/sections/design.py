@@ -208,7 +208,7 @@ class DesignReport:
             )
         header = ["Characteristic", *(equals(N, count(n)) for n, _ in self._cells(self.scenarios[0]))]
         note = "Percentages of trials, with Monte Carlo errors in brackets; the bias is on the log scale. Without a common odds ratio, the truth is what the model estimates in a very large trial."
-        tables = document.wide_table("Operating Characteristics", header, lines, note, self.source, 5)
+        tables = document.wide_table("Operating Characteristics", header, lines, note, self.source)
         figures = document.figures(
             "Power Curves",
             charts.panels(curves, "Rejection rate", from_zero=True),

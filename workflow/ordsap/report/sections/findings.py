@@ -138,7 +138,9 @@ def caveats(view: View) -> str:
     imputed = analysis.missing.outcome != "complete_case" and view.flow("imputed")
     return prose(
         view.direction if estimated else "",
-        "The effect is conditional on the random effects." if analysis.random and estimated else "",
+        "The effect is conditional on the random effects, not averaged over the population."
+        if analysis.random and estimated
+        else "",
         f"The {P} values are not adjusted for the number of arms." if unadjusted else "",
         f"Outcomes were {'imputed' if analysis.imputes else 'assigned by rule'} for {count(imputed)} of the subjects."
         if imputed

@@ -108,7 +108,7 @@ def _probabilities(document: Document, view: View, model: str) -> list[Table]:
         dashes(rows).replace("A dash means that there is no value", "Some values or intervals are absent"),
     )
     title = "Standardised Probabilities" + f" at {view.setting(view.visit)}" * bool(view.visit)
-    return document.wide_table(title, ["Category", *map(view.arm, view.arms or ("",))], lines, note, view.source(), 5)
+    return document.wide_table(title, ["Category", *map(view.arm, view.arms or ("",))], lines, note, view.source())
 
 
 def _effects(document: Document, view: View, models: list[str]) -> Table:

@@ -133,7 +133,7 @@ def baseline(document: Document, view: View) -> None:
     note = f"Categories are {N} (% of those with a value), as recorded, before any pooling or filling in."
     header = ["Characteristic", *map(view.arm, view.arms), "Total"]
     tables = document.wide_table(
-        "Baseline Characteristics", header, lines, note, _population(view, view.analysis.baseline.sap), 5
+        "Baseline Characteristics", header, lines, note, _population(view, view.analysis.baseline.sap)
     )
     document.add(f"The population at baseline is described in {cite(tables)}.", *tables)
 
