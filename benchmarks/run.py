@@ -1,4 +1,4 @@
-"""python benchmarks/run.py [SECTION...]: ordsap and its peers side by side, as Markdown tables. Rscript must be on the PATH."""
+"""python benchmarks/run.py [SECTION...]: ordsap and its peers side by side, as Markdown. Needs Rscript."""
 
 import os
 import secrets

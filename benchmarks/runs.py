@@ -21,7 +21,10 @@ def results(out):
 
 
 def _render(template, files):
-    call = f"rmarkdown::render('{HERE / template}', params = list(data = f), output_file = paste0(f, '.pdf'), intermediates_dir = tempfile(), quiet = TRUE)"
+    call = (
+        f"rmarkdown::render('{HERE / template}', params = list(data = f), output_file = paste0(f, '.pdf'),"
+        " intermediates_dir = tempfile(), quiet = TRUE)"
+    )
     # Each report gets its own copy of the template, as knitr writes beside it.
     call = call.replace(
         f"'{HERE / template}'", f"{{ file.copy('{HERE / template}', t <- paste0(f, '.Rmd'), TRUE); t }}"

@@ -51,6 +51,8 @@ def awkward(seed):
         "assumption": {"alpha": float(random.choice([0.05, 0.5]))},
         "fallback": ladders[random.integers(4)],
     }
-    return frame, options | [{}, {}, {"variance": "robust"}, {"variance": "expected"}, {"interval": "profile"}][
-        random.integers(5)
-    ]
+    return (
+        frame,
+        options
+        | [{}, {}, {"variance": "robust"}, {"variance": "expected"}, {"interval": "profile"}][random.integers(5)],
+    )

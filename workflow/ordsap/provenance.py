@@ -44,6 +44,7 @@ class Provenance(Frozen):
 
 
 class Manifest(Provenance):
+    marked: str  # the pages' mark
     outputs: dict[str, str]
     summary: tuple[str, ...]  # the main result, as the command prints it
     problems: tuple[str, ...] = ()  # confirmatory effects that could not be estimated

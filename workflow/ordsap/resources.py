@@ -13,7 +13,7 @@ SOURCES = sorted(path for path in PACKAGE.rglob("*.py") if EXAMPLES not in path.
 
 
 def drop_stale_bytecode() -> None:
-    """Python reuses bytecode if a source's size and mtime are unchanged. The time of the last change cannot be set back."""
+    """Python reuses bytecode if a source's size and mtime are unchanged. Its ctime cannot be set back."""
     for source in SOURCES:
         compiled = Path(cache_from_source(str(source)))
         with suppress(OSError):

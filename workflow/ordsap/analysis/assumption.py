@@ -86,7 +86,7 @@ class Check:
         problem = self.problem
         if problem.analysis.cluster:
             return diagnostics.clustered_score_test(fit, columns, problem.settled)
-        return diagnostics.score_test(fit, columns, problem.settled, observed=observed or bool(problem.analysis.random))
+        return diagnostics.score_test(fit, columns, problem.settled, observed=observed)
 
     def test(self, test: TestName, term: str) -> ChiSquare:
         terms = list(self.problem.design.terms)

@@ -16,7 +16,7 @@ from ordsap.engine.cumulative import Cumulative
 from ordsap.engine.fit import Fit
 from ordsap.engine.likelihood import Likelihood
 from ordsap.engine.linear import is_orthogonal
-from ordsap.engine.marginal import Share, Standardised, standardise
+from ordsap.engine.marginal import Share, Standardised, augmented, standardise
 from ordsap.engine.pooling import Pooled, pool
 from ordsap.errors import NotEstimableError, listing
 
@@ -136,7 +136,7 @@ class Estimator:
             return f"{involved[0]} is aliased with {listing(involved[1:])}, so their effects cannot be told apart"
         return "no analysed subject informs this comparison"
 
-    def standardised(self, setting: Setting) -> "Distributions":
+    def standardised(self, setting: Setting, *, augment: bool = False) -> "Distributions":
         problem = self.problem
         designs, predictions, reasons = problem.under_each_arm(setting) if setting else problem.patterns, [], {}
         for arm, x in enumerate(designs):
@@ -147,6 +147,9 @@ class Estimator:
             except NotEstimableError as error:
                 reasons[arm] = str(error)
                 predictions.append(np.zeros((len(problem.categories) - 1, x.shape[1])))
+        if augment:
+            arms = problem.design.variables[problem.treatment].codes
+            return Distributions([augmented(problem.sample, arms, predictions)], reasons, math.inf)
         subject = problem.cohort.subject
         once = 1 / np.bincount(subject)[subject] if setting else np.ones(len(subject))
         plain = not self.boundary and len(reasons) < len(designs)
@@ -207,7 +210,7 @@ class PooledEstimator(Estimator):
         pooled = self.pooled(contrast)
         return Estimate(float(pooled.estimate), math.sqrt(pooled.variance), float(pooled.df))
 
-    def standardised(self, setting: Setting) -> Distributions:
-        each = [version.standardised(setting) for version in self._versions]
+    def standardised(self, setting: Setting, *, augment: bool = False) -> Distributions:
+        each = [version.standardised(setting, augment=augment) for version in self._versions]
         reasons = {arm: reason for one in each for arm, reason in one.reasons.items()}
         return Distributions([one.versions[0] for one in each], reasons, self._complete_df)

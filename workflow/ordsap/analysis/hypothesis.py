@@ -80,7 +80,7 @@ def rank_statistic(procedure: Procedure, arm: int) -> float:
 
 
 def confirm(procedure: Procedure, arm: int, estimator: Estimator | None, *, switching: bool) -> Confirmation:
-    """`estimator` is that of the model whose common effect the plan tests. With `switching`, a rejected check changes the test."""
+    """`estimator` has the common effect that the plan tests. With `switching`, a rejected check changes the test."""
     attempt, analysis = procedure.attempt, procedure.analysis
     if arm in attempt.failures or estimator is None:
         if any(remedy.action == "rank_test" for remedy, _ in attempt.remedies):

@@ -25,7 +25,7 @@ _OUTCOME = " outcome"
 
 @dataclass(frozen=True)
 class Draw:
-    """One imputation: each missing outcome's distribution under drawn parameters, and the uniform that picks from it."""
+    """Each missing outcome's distribution under drawn parameters, and the uniform that picks from it."""
 
     cumulative: Floats  # declared cutpoints by missing subjects
     uniforms: Floats

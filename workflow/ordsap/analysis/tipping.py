@@ -24,7 +24,7 @@ def tipping_grid(
     fits: Sequence[Estimator],
     shifts: Sequence[float],
 ) -> Pooled:
-    """Effects signed towards benefit: control's shift by the active arms' shift, by active arm. NaN where there is none."""
+    """Effects signed towards benefit, or NaN: control's shift by the active arms' shift, by active arm."""
     benefit, treatment = procedure.endpoint.benefit, procedure.plan.treatment_column
     in_control = imputation.cohort.variables[treatment].values[imputation.missing] == 0
     grid = benefit * np.array([np.where(in_control, control, active) for control, active in product(shifts, shifts)])
@@ -62,7 +62,7 @@ def _refits(procedure: Procedure, imputation: Imputation, unshifted: Estimator, 
 
 
 def _batch(problem: Problem, imputation: Imputation, categories: Integers) -> tuple[Batch, Floats]:
-    """One table with the observed rows, and a row for each category that a missing subject takes anywhere on the grid."""
+    """The observed rows, and a row for each category that a missing subject takes anywhere on the grid."""
     size, missing = len(problem.categories), np.flatnonzero(imputation.missing)
     taken = categories[:, :, None] == np.arange(size)
     subject, category = np.nonzero(taken.any(axis=0))

@@ -96,9 +96,10 @@ class _Together:
 
     def _freeing(self, term: str) -> tuple[Batch, Floats]:
         model = self.model.freeing(self.problem.of(*([term] if term else self.problem.design.terms)))
-        return Batch(model), self.fits.theta[
-            :, model.embed(self.model, np.arange(self.model.size, dtype=float)).astype(np.intp)
-        ]
+        return (
+            Batch(model),
+            self.fits.theta[:, model.embed(self.model, np.arange(self.model.size, dtype=float)).astype(np.intp)],
+        )
 
     def _score_p(self, term: str) -> tuple[Floats, Mask]:
         batch, theta = self._freeing(term)

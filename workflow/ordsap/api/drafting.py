@@ -136,7 +136,8 @@ class _Drafter:
             label = self.table.labels.get(name)
             if distinct > 1 and (numeric or distinct <= 2 * _MOST_LEVELS):
                 lines.append(
-                    f"#   {_quoted(name)}: {{type: {'numeric' if numeric else 'categorical'}{f', label: {_quoted(label)}' if label else ''}}}"
+                    f"#   {_quoted(name)}: {{type:"
+                    f" {'numeric' if numeric else 'categorical'}{f', label: {_quoted(label)}' if label else ''}}}"
                 )
         return [
             "# To adjust for a covariate, remove the # before it and before `covariates`, and name it in `adjust`.",

@@ -174,7 +174,10 @@ class OrdinalFit:
     def _heading(self) -> str:
         analysis = self._problem.analysis
         kind = f"{self.model} {'mixed ' * bool(analysis.random)}model, {analysis.link} link"
-        return f"{kind.capitalize()}: n = {self.n:,}, log-likelihood {self.loglik:.3f}. Categories: {listing(self._problem.categories)}"
+        return (
+            f"{kind.capitalize()}: n = {self.n:,}, log-likelihood {self.loglik:.3f}. Categories:"
+            f" {listing(self._problem.categories)}"
+        )
 
     def _tables(self) -> list[pd.DataFrame]:
         return [

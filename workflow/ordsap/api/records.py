@@ -17,7 +17,10 @@ def lock_plan(path: Path, reason: str) -> str:
     if lock is before:
         return f"The plan means what it did when it was last locked. Lock head: {lock.hashes[-1]}"
     write_lock(lock)
-    return f"{'Recorded the change in' if before.versions else 'Locked the plan in'} {lock.path}\nLock head: {lock.hashes[-1]}"
+    return (
+        f"{'Recorded the change in' if before.versions else 'Locked the plan in'} {lock.path}\nLock head:"
+        f" {lock.hashes[-1]}"
+    )
 
 
 def rerun(folder: Path, verification: Verification) -> tuple[bool, str]:
@@ -46,5 +49,8 @@ def rerun(folder: Path, verification: Verification) -> tuple[bool, str]:
         )
     return (
         True,
-        f"The rerun agrees with results.csv within a relative {RELATIVE_TOLERANCE:g} or an absolute {ABSOLUTE_TOLERANCE:g}.",
+        (
+            f"The rerun agrees with results.csv within a relative {RELATIVE_TOLERANCE:g} or an absolute"
+            f" {ABSOLUTE_TOLERANCE:g}."
+        ),
     )

@@ -48,7 +48,8 @@ def run(
 ) -> Run:
     """Run a plan as `ordsap run` does. Raises `RefusalError` if the plan or the data are refused."""
     options = Options(dummy=dummy, reason=reason, command=f"ordsap.run({os.fspath(plan)!r})")
-    (outcome,) = run_studies(studies_for([Path(plan)], Path(out) if out else None, options), 1)
+    with workers.one_blas_thread():  # and afterwards as many as the caller had
+        (outcome,) = run_studies(studies_for([Path(plan)], Path(out) if out else None, options), 1)
     if outcome.manifest is None or outcome.out is None:
         message = outcome.failure.message if outcome.failure else ""
         raise (

@@ -23,7 +23,7 @@ from ordsap.provenance import Manifest
 
 OUTPUTS = ("results.csv", "report.html", "report.pdf", "manifest.json")
 COMMIT = ".ordsap-commit"
-_STAGING, _LOCK, _ORDER = ".ordsap-staging", ".ordsap-lock", "order.json"
+STAGING, _LOCK, _ORDER = ".ordsap-staging", ".ordsap-lock", "order.json"
 
 
 @contextmanager
@@ -49,7 +49,7 @@ def exclusive(folder: Path) -> Iterator[None]:
 
 
 def recover(folder: Path) -> None:
-    shutil.rmtree(folder / _STAGING, ignore_errors=True)
+    shutil.rmtree(folder / STAGING, ignore_errors=True)
     commit = folder / COMMIT
     if (commit / _ORDER).exists():
         order = json.loads((commit / _ORDER).read_bytes())
@@ -141,7 +141,7 @@ def write_durably(path: Path, content: bytes) -> None:
 def _commit(
     folder: Path, files: Mapping[str, bytes], archives: Mapping[str, Mapping[str, bytes]], remove: Sequence[str]
 ) -> None:
-    staging = folder / _STAGING
+    staging = folder / STAGING
     try:
         staging.mkdir()
         for number, (name, contents) in enumerate(archives.items()):

@@ -116,8 +116,7 @@ class Cells:
 
     def _whole_column(self) -> Numbers:
         texts = self.table.columns[self.name].astype("str").str.strip()
-        mark = self.decimal if self.table.delimiter else None
-        return read_numbers(texts, mark, commas_likely=self.table.delimiter == ";")
+        return read_numbers(texts, None if self.table.typed else self.decimal, commas_likely=self.table.commas_likely)
 
     def identities(self) -> "pd.Series[str]":
         """Subject ids as text, in which `001` is not `1`; '' where there is none."""

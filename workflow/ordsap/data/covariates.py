@@ -36,7 +36,10 @@ def _levels_in_data(records: Records, name: str, declared: Covariate, index: Int
             distinct = len(levels)
         one_each = distinct >= 20 and distinct > 0.9 * len(index) and not records.plan.data.count
         if distinct > limits.FACTOR_LEVELS or one_each:
-            what = f"has {distinct:,} different values, past the limit for a factor ({limits.FACTOR_LEVELS}, and not one a row)"
+            what = (
+                f"has {distinct:,} different values, past the limit for a factor ({limits.FACTOR_LEVELS}, and not one a"
+                " row)"
+            )
             records.faults.append(
                 Fault(where, what, "a subject id cannot be a covariate; a measurement is `type: numeric`")
             )

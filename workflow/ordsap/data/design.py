@@ -87,7 +87,7 @@ class Design:
 
     @cached_property
     def raw(self) -> Floats:
-        """Row k takes the fitted slopes to the coefficient of column k as the user wrote it; the last, to the constant."""
+        """Row k takes the fitted slopes to column k's coefficient in the user's units; the last, to the constant."""
         places = {frozenset(column.parts): place for place, column in enumerate(self.columns)}
         raw = np.zeros((len(self.columns) + 1, len(self.columns)))
         for place, column in enumerate(self.columns):

@@ -148,6 +148,9 @@ class Source:
         best = sorted(apart, key=lambda name: apart[name])[:3]
         mend = "remove the repeated rows"
         if best:
-            mend = f"these rows differ in {', '.join(best)}; keep one with the endpoint's `where`, as in `where: {{{best[0]}: ...}}`"
+            mend = (
+                f"these rows differ in {', '.join(best)}; keep one with the endpoint's `where`, as in `where:"
+                f" {{{best[0]}: ...}}`"
+            )
         rule = Rule(bool, f"repeated: a subject has several rows{within}", mend)
         return cell_fault(Cells(self.main, column, records), np.arange(len(records)), rule)

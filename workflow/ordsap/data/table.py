@@ -64,7 +64,8 @@ class Table:
     labels: dict[str, str] = field(default_factory=dict)
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
-    delimiter: str = ""
+    typed: bool = True  # False where people, and not a program, may have written the numbers
+    commas_likely: bool = False
 
     def __len__(self) -> int:
         return len(self.lines)

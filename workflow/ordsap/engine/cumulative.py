@@ -174,7 +174,7 @@ class Cumulative(Likelihood):
         return Evaluation(float(sums.loglik), sums.gradient(), sums.information())
 
     def chained(self, by_upper: Floats | Mask, by_lower: Floats | Mask) -> Floats:
-        """The derivatives of something with these slopes in each observation's two predictors: parameters by observations."""
+        """The chain rule, from slopes in each observation's two predictors: parameters by observations."""
         x, y = self.sample.x, self.sample.y
         derivatives, own = np.zeros((self._split + self._shared, len(y))), self.own_columns(x)
         edges = y.searchsorted(np.arange(self.cuts + 2))

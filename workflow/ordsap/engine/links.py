@@ -33,7 +33,7 @@ class Link(ABC):
 
 class Logit(Link):
     def cdf(self, eta: Floats) -> Floats:
-        return 1 / (1 + np.exp(np.minimum(-eta, 700)))
+        return np.asarray(1 / (1 + np.exp(np.minimum(-eta, 700))))
 
     def quantile(self, p: Floats) -> Floats:
         return np.asarray(special.logit(p))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ordsap.engine.arrays import Floats
+from ordsap.engine.arrays import Floats, Integers, Sample
 from ordsap.engine.fit import Fit
 from ordsap.engine.likelihood import Likelihood
 
@@ -89,3 +89,17 @@ def standardise(
     # Residuals are smaller than errors by the parameters fitted, which matters in small trials.
     inflation = units / (units - 1) * (total - 1) / (total - fit.rank)
     return Standardised(means, influence @ influence.T * inflation / total**2)
+
+
+def augmented(sample: Sample, arm: Integers, predictions: Sequence[Floats]) -> Standardised:
+    """Standardised means plus each arm's mean residual: under randomisation, consistent whatever the model."""
+    below, total = sample.y <= np.arange(sample.categories - 1)[:, None], sample.weights.sum()
+    means, influences = [], []
+    for index, predicted in enumerate(predictions):
+        own = (arm == index) * total / max(sample.weights @ (arm == index), 1)
+        residuals, mean = below - predicted, predicted @ sample.weights / total
+        correction = residuals @ (own * sample.weights) / total
+        means.append(mean + correction)
+        influences.append(sample.by_cluster(predicted - mean[:, None] + (residuals - correction[:, None]) * own))
+    influence, spare = np.vstack(influences), total - len(sample.x) - 1
+    return Standardised(np.array(means).clip(0, 1), influence @ influence.T / (total * spare) if spare > 0 else None)

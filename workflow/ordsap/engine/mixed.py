@@ -100,7 +100,27 @@ class Mixed(Cumulative):
         return self._integral(theta).scores.T
 
     def expected_information(self, theta: Floats) -> Floats:
-        raise NotEstimableError("a mixed model's expected information has no closed form")
+        """The observed information, with its one unstable part replaced by what is expected of it.
+
+        The whole expectation has no closed form. The part that couples neighbouring cutpoints is what
+        a rare category throws about, and its expectation given the random effects is at hand.
+        """
+        value, x, weights = self.evaluate(theta), self.sample.x, self.sample.weights
+        if value is None:
+            raise NotEstimableError("the random effects could not be integrated")
+        (upper, lower), eta, couplings = (
+            self.ends(theta, np.inf),
+            self.predictors(theta, x),
+            np.empty((self.cuts, len(weights))),
+        )
+        for rows, block in self._blocks:
+            couplings[:, rows] = block.couplings(upper[rows], lower[rows], eta[:, rows], self.root(theta), self.points)
+        information, own = value.information, self.own_columns(x)
+        for cut, expected in enumerate(couplings[1:]):
+            change = (expected - couplings[0] * (self.sample.y == cut + 1)) * weights
+            pair = slice(cut * len(own), (cut + 2) * len(own))
+            information[pair, pair] += np.kron([[1, -1], [-1, 1]], (own * change) @ own.T)
+        return information
 
     def margin_gram(self, counted: Mask) -> Floats:
         return np.asarray(block_diag(super().margin_gram(counted), np.eye(self.size - self._fixed)), dtype=np.float64)
@@ -109,7 +129,7 @@ class Mixed(Cumulative):
         return np.asarray(block_diag(super().cell_gram(counted), np.eye(self.size - self._fixed)), dtype=np.float64)
 
     def _population(self, theta: Floats, x: Floats) -> Iterator[tuple[float, float, Floats]]:
-        """Nodes, weights and predictors over the random shift. Even steps suit a sharp integrand better than Hermite's."""
+        """Nodes, weights and predictors over the random shift. Even steps suit this sharp integrand best."""
         eta, spread = self.predictors(theta, x), np.linalg.norm(self.root(theta).T @ self._z(x), axis=0)
         nodes = np.linspace(-7, 7, int(min(14 * max(2, spread.max() / 0.6), 2000)) + 1)
         kernel = np.exp(-(nodes**2) / 2)

@@ -5,7 +5,7 @@ where v = L'z. Each group's nodes are centred on the mode of its u and scaled by
 """
 
 from functools import cache
-from itertools import product
+from itertools import chain, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from scipy import sparse
 
 from ordsap.engine.arrays import Floats, Integers
 from ordsap.engine.links import COUPLING, CURVE_LOWER, CURVE_UPPER, LOG_P, SLOPE_LOWER, SLOPE_UPPER, Link
+from ordsap.errors import NotEstimableError
 
 
 @cache
@@ -33,6 +34,15 @@ class _Mode(NamedTuple):
     at: Floats  # groups by dimensions
     root: Floats  # upper triangular, with root @ root.T the inverse of the curvature
     terms: Floats
+
+
+class _Posterior(NamedTuple):
+    loglik: float
+    weights: Floats  # groups by nodes
+    u: Floats  # groups by dimensions by nodes
+    shift: Floats  # observations by nodes
+    terms: Floats
+    mode: _Mode
 
 
 class Block:
@@ -78,27 +88,45 @@ class Block:
                 return _Mode(at, curvature**-0.5 if one else np.linalg.inv(np.linalg.cholesky(curvature)).mT, terms)
         return None
 
-    def integrate(
-        self, upper: Floats, lower: Floats, root: Floats, points: int, *, derivatives: bool
-    ) -> Integral | None:
+    def _posterior(self, upper: Floats, lower: Floats, root: Floats, points: int) -> _Posterior | None:
         v = self._z.T @ root
         if (mode := self._mode(upper, lower, v)) is None:
             return None
         nodes, log_weights = grid(points, len(root))
-        u = mode.at[:, :, None] + mode.root @ nodes  # groups by dimensions by nodes
+        u = mode.at[:, :, None] + mode.root @ nodes
         shift = np.einsum("nd,ndk->nk", v, u[self._group])
-        terms = self._link.interval(upper[:, None] - shift, lower[:, None] - shift)
-        if not terms[LOG_P].min() > -1e4:  # far nodes of a steep link: they have no weight
-            terms[:, ~(terms[LOG_P] > -1e4)] = np.array([-1e4, 0, 0, 0, 0, 0])[:, None]
+        terms = self._terms(upper, lower, shift)
         # On the log scale, so that a group of thousands does not underflow.
         heights = self._summer @ terms[LOG_P] + log_weights - (u**2).sum(axis=1) / 2
         peak = heights.max(axis=1, keepdims=True)
-        posterior = np.exp(heights - peak)
-        mass = posterior.sum(axis=1, keepdims=True)
+        weights = np.exp(heights - peak)
+        mass = weights.sum(axis=1, keepdims=True)
         loglik = float((peak + np.log(mass)).sum() + np.log(mode.root.diagonal(axis1=1, axis2=2)).sum())
+        return _Posterior(loglik, weights / mass, u, shift, terms, mode)
+
+    def _terms(self, upper: Floats, lower: Floats, shift: Floats) -> Floats:
+        terms = self._link.interval(upper[:, None] - shift, lower[:, None] - shift)
+        if not terms[LOG_P].min() > -1e4:  # far nodes of a steep link: they have no weight
+            terms[:, ~(terms[LOG_P] > -1e4)] = np.array([-1e4, 0, 0, 0, 0, 0])[:, None]
+        return terms
+
+    def couplings(self, upper: Floats, lower: Floats, eta: Floats, root: Floats, points: int) -> Floats:
+        """Posterior means of the coupling term: first as observed, then as expected in each middle category."""
+        if (found := self._posterior(upper, lower, root, points)) is None:
+            raise NotEstimableError("the random effects could not be integrated")
+        each = (self._terms(above, below, found.shift) for below, above in pairwise(eta))
+        at_nodes = chain([found.terms[COUPLING]], (terms[COUPLING] * np.exp(terms[LOG_P]) for terms in each))
+        return np.array([np.einsum("nk,nk->n", values, found.weights[self._group]) for values in at_nodes])
+
+    def integrate(
+        self, upper: Floats, lower: Floats, root: Floats, points: int, *, derivatives: bool
+    ) -> Integral | None:
+        if (found := self._posterior(upper, lower, root, points)) is None:
+            return None
+        loglik, posterior, u, _, terms, mode = found
         if not derivatives:
             return Integral(loglik, np.empty(0), np.empty(0))
-        posterior /= mass
+        v, nodes = self._z.T @ root, grid(points, len(root))[0]
         by_z = (self._z_sums @ (terms[SLOPE_LOWER] - terms[SLOPE_UPPER])).reshape(u.shape)
         by_fixed = self._side_sums[0] @ terms[SLOPE_UPPER] - self._side_sums[1] @ terms[SLOPE_LOWER]
         rows, columns = self._triangle

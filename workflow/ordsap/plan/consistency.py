@@ -140,8 +140,9 @@ def _dependent_rows(analysis: Analysis, terms: dict[str, tuple[str, ...]]) -> Fi
         yield from unknown(("random", "slopes"), analysis.random.slopes, terms, "a term of the model")
         yield from repeats(("random", "slopes"), analysis.random.slopes)
     refused = {
-        ("assumption", "test"): assumption.test
-        not in (("score", "likelihood_ratio") if analysis.random else ("score",)),
+        ("assumption", "test"): (
+            assumption.test not in (("score", "likelihood_ratio") if analysis.random else ("score",))
+        ),
         ("assumption", "calibrate"): assumption.calibrate is not None,
         ("assumption", "on_rejection"): assumption.on_rejection == "joint",
         ("variance",): analysis.variance == "expected",

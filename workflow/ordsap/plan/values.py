@@ -23,7 +23,7 @@ def is_number(text: str) -> bool:
 
 def folded(text: str) -> str:
     """One spelling for texts that differ only in case, spaces, typography or how a number is written."""
-    text = trimmed(text).translate(_TYPOGRAPHY).casefold()
+    text = unicodedata.normalize("NFKC", trimmed(text)).translate(_TYPOGRAPHY).casefold()
     if not is_number(text):
         return text
     digits = f"{Decimal(text):f}"

@@ -50,7 +50,10 @@ def _formatted(view: View, row: Row) -> str:
         return style.p(value)
     if row.quantity.endswith(("odds_ratio", "win_odds")):
         return style.ratios(view.results.beside(row).estimate(row.quantity))[stats.index(row.stat)]
-    if row.quantity in ("risk_difference", "response_difference", "response") and row.stat in stats:
+    if (
+        row.quantity in ("risk_difference", "augmented_risk_difference", "response_difference", "response")
+        and row.stat in stats
+    ):
         return decimal(100 * value, 1)
     if row.quantity.endswith(("probability", "mann_whitney", "correlation")) or row.stat in (
         "cox_snell",
@@ -119,7 +122,10 @@ def _analyses(view: View, number: int, methods: dict[str, Json]) -> list[Json]:
             {
                 "id": f"AN{number}_{kind}",
                 "name": f"{view.name}: {words}",
-                "description": f"{view.title}, {analysis.link} link, {analysis.variance} variance, confidence {analysis.confidence}.{boundary}",
+                "description": (
+                    f"{view.title}, {analysis.link} link, {analysis.variance} variance, confidence"
+                    f" {analysis.confidence}.{boundary}"
+                ),
                 "reason": {
                     "controlledTerm": "DATA DRIVEN" if view.provenance.is_post_hoc(view.name) else "SPECIFIED IN SAP"
                 },

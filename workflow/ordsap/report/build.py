@@ -91,7 +91,8 @@ def _software(document: Document, provenance: Provenance) -> None:
     versions = provenance.versions
     document.heading(1, "Software")
     document.add(
-        f"The results were computed by ordsap {versions['ordsap']}, with NumPy {versions['numpy']} and SciPy {versions['scipy']} on Python "
-        f"{versions['python']}, as a Snakemake {versions['snakemake']} workflow. Numbers are rounded only for display, with halves away from zero."
+        f"The results were computed by ordsap {versions['ordsap']}, with NumPy {versions['numpy']} and SciPy"
+        f" {versions['scipy']} on Python {versions['python']}, as a Snakemake {versions['snakemake']} workflow. Numbers"
+        " are rounded only for display, with halves away from zero."
     )
     references.write(document)

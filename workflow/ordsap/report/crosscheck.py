@@ -152,12 +152,14 @@ def crosscheck_script(provenance: Provenance, views: Sequence[View]) -> bytes:
     values = {
         "files": tuple(PurePath(name).name for name in files),
         "data": {"subject": plan.data.subject, "count": plan.data.count, "columns": plan.columns()},
-        "treatment": treatment
-        and {
-            "column": treatment.column,
-            "arms": plan.arms,
-            "labels": tuple(treatment.labels.get(arm, "") for arm in plan.arms),
-        },
+        "treatment": (
+            treatment
+            and {
+                "column": treatment.column,
+                "arms": plan.arms,
+                "labels": tuple(treatment.labels.get(arm, "") for arm in plan.arms),
+            }
+        ),
         "analyses": [_analysis(view, files) for view in views],
         "not_checked": (*_ALWAYS_UNCHECKED, *(text for view in views for text in _limits(view).values())),
     }

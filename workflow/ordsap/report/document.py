@@ -165,9 +165,11 @@ class Document:
                 title + (f", Part {number}" if len(parts) > 1 else ""),
                 [header[0], *(header[i] for i in part)],
                 [
-                    each
-                    if each.style == "heading"
-                    else Line([each.cells[0], *(each.cells[i] for i in part)], each.style)
+                    (
+                        each
+                        if each.style == "heading"
+                        else Line([each.cells[0], *(each.cells[i] for i in part)], each.style)
+                    )
                     for each in lines
                 ],
                 note,

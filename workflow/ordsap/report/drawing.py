@@ -49,7 +49,7 @@ class Label(NamedTuple):
 
 def wrap(text: str, width: float, most: int = 4) -> list[str]:
     """Capitals are wider, so text with many breaks sooner."""
-    text = plain(text).replace("\u00a0", " ")
+    text = plain(text)
     each = CHARACTER * (1 + 0.25 * sum(map(str.isupper, text)) / max(len(text), 1))
     return textwrap.wrap(text, max(int(width / each), 4), max_lines=most, placeholder="…") or [""]
 
@@ -87,7 +87,7 @@ class Drawing:
     ) -> None:
         """Lines centred on the height y."""
         lines = [lines] if isinstance(lines, str) else lines
-        for place, line in enumerate(lines):
+        for place, line in enumerate(lines if any(lines) else ()):
             drop = 3.2 + LEADING * (place - (len(lines) - 1) / 2)
             self.labels.append(
                 Label((x, y + drop) if upright else (x + drop, y), plain(line), anchor, colour, bold, upright)
@@ -110,5 +110,6 @@ class Drawing:
         size = f'width="{WIDTH:.0f}pt" height="{self.height:.0f}pt" viewBox="0 0 {WIDTH:.0f} {self.height:.0f}"'
         font = f'font-family="Report Sans, DejaVu Sans, Verdana, sans-serif" font-size="{TYPE_SIZE}"'
         return Markup(
-            f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{escape(plain(title))}" {size} {font}>{"".join(parts)}</svg>'
+            f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{escape(plain(title))}" {size}'
+            f" {font}>{''.join(parts)}</svg>"
         )

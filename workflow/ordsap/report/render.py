@@ -2,17 +2,22 @@
 
 import hashlib
 import importlib.util
+import logging
 import os
 import re
+import shutil
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from multiprocessing.util import Finalize
 from pathlib import Path
 from typing import Any
 
 from jinja2 import DictLoader, StrictUndefined, TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from ordsap.errors import refuse
+from ordsap.errors import listing, refuse
 from ordsap.report import markup
 from ordsap.report.build import Report
 from ordsap.resources import TEMPLATES
@@ -79,7 +84,10 @@ def _typesetter() -> tuple[Any, Any, Any]:
         from weasyprint.text.fonts import FontConfiguration
         from weasyprint.urls import URLFetcher, URLFetcherResponse
     except OSError as error:
-        mend = "install Pango: `apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0`, or `brew install pango`"
+        mend = (
+            "install Pango: `apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0`, or `brew install"
+            " pango`"
+        )
         raise refuse("the PDF cannot be made", str(error).split(":")[0], mend) from None
 
     class Fonts(URLFetcher):  # type: ignore[misc]
@@ -93,6 +101,13 @@ def _typesetter() -> tuple[Any, Any, Any]:
         for (family, style, weight), name in FONTS.items()
     )
     fonts, fetcher = FontConfiguration(), Fonts()
+
+    def remove_copies() -> None:
+        """WeasyPrint copies the fonts to a temporary folder, and tries too late in Python's exit to remove it."""
+        shutil.rmtree(fonts._folder or "", ignore_errors=True)
+        fonts._folder = None
+
+    Finalize(None, remove_copies, exitpriority=0)  # unlike atexit, this also runs in a batch's workers
     return fonts, weasyprint.CSS(string=faces, font_config=fonts, url_fetcher=fetcher), fetcher
 
 
@@ -109,12 +124,30 @@ def _with_sound_line_breaks(html: str) -> str:
     return head + tag + re.sub(r' (<(?:i|b|a href="[^"]*")>)', r"\1 ", body)
 
 
+@contextmanager
+def _noting_missing_glyphs(missing: list[str]) -> Iterator[None]:
+    def note(record: logging.LogRecord) -> bool:
+        missing.extend(re.findall(r'notdef glyph.*?"(.)"', record.getMessage()))
+        return False
+
+    logging.getLogger("weasyprint").addFilter(note)
+    try:
+        yield
+    finally:
+        logging.getLogger("weasyprint").removeFilter(note)
+
+
 def render_pdf(html: str) -> bytes:
-    with _ONE_AT_A_TIME:
+    missing: list[str] = []
+    with _ONE_AT_A_TIME, _noting_missing_glyphs(missing):
         fonts, faces, fetcher = _typesetter()
         import weasyprint
 
-        os.environ.setdefault("SOURCE_DATE_EPOCH", "0")  # or an embedded font would carry the clock time
+        os.environ["SOURCE_DATE_EPOCH"] = "0"  # or an embedded font would carry the clock time
         options = {"pdf_variant": "pdf/a-2u", "pdf_identifier": hashlib.sha256(html.encode()).hexdigest()[:32].encode()}
         page = weasyprint.HTML(string=_with_sound_line_breaks(html), url_fetcher=fetcher)
-        return bytes(page.write_pdf(stylesheets=[faces], font_config=fonts, **options))
+        pdf = bytes(page.write_pdf(stylesheets=[faces], font_config=fonts, **options))
+    if missing:  # a row of empty boxes could hide which arm or category is meant
+        mend = "install a font that has them, such as Noto, or give these names other labels in the plan"
+        raise refuse("report.pdf", f"no font has the characters {listing(dict.fromkeys(missing))}", mend)
+    return pdf

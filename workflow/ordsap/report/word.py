@@ -90,7 +90,10 @@ def _table_xml(table: Table, width: int) -> str:
         borders = f"<w:tcBorders><w:{rule} {_RULE}/></w:tcBorders>" * bool(rule)
         layout = "<w:keepNext/>" * keep + '<w:ind w:left="200"/>' * indent + f'<w:jc w:val="{align}"/>'
         size = f'<w:tcW w:w="{sum(widths[column : column + span])}" w:type="dxa"/><w:gridSpan w:val="{span}"/>'
-        return f'<w:tc><w:tcPr>{size}{borders}</w:tcPr><w:p><w:pPr><w:pStyle w:val="TableText"/>{layout}</w:pPr>{_runs(text)}</w:p></w:tc>'
+        return (
+            f"<w:tc><w:tcPr>{size}{borders}</w:tcPr><w:p><w:pPr><w:pStyle"
+            f' w:val="TableText"/>{layout}</w:pPr>{_runs(text)}</w:p></w:tc>'
+        )
 
     heads, start = [], 0
     for text, span in table.spanners:
@@ -109,7 +112,10 @@ def _table_xml(table: Table, width: int) -> str:
         )
         rows.append(f"<w:tr><w:trPr><w:cantSplit/></w:trPr>{cells}</w:tr>")
     margins = '<w:tblCellMar><w:left w:w="50" w:type="dxa"/><w:right w:w="50" w:type="dxa"/></w:tblCellMar>'
-    look = f'<w:tblW w:w="{width}" w:type="dxa"/><w:tblBorders><w:top {_RULE}/><w:bottom {_RULE}/></w:tblBorders><w:tblLayout w:type="fixed"/>{margins}'
+    look = (
+        f'<w:tblW w:w="{width}" w:type="dxa"/><w:tblBorders><w:top {_RULE}/><w:bottom'
+        f' {_RULE}/></w:tblBorders><w:tblLayout w:type="fixed"/>{margins}'
+    )
     grid = "".join(f'<w:gridCol w:w="{each}"/>' for each in widths)
     return f"<w:tbl {nsdecls('w')}><w:tblPr>{look}</w:tblPr><w:tblGrid>{grid}</w:tblGrid>{''.join(rows)}</w:tbl>"
 

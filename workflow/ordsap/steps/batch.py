@@ -25,7 +25,7 @@ _OUTCOMES = {
 
 
 def studies_for(plans: Sequence[Path], out: Path | None, options: Options) -> list[Study]:
-    """One plan writes to `out`. Several write to a folder each under it, named by study id, as one does with no `out`."""
+    """One plan writes to `out`. Several, or one with no `out`, each write to a folder named by study id."""
     if len(plans) == 1 and out:
         return [Study(plans[0], out.absolute(), options)]
     studies, taken = [], dict[str, Path]()

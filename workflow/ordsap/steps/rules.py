@@ -128,7 +128,11 @@ def report(folder: Path, order: Order) -> tuple[Record, Files]:
     files = {"report.pdf": render_pdf(html), "report.html": html.encode()}
     hashes = {name: sha256(content) for name, content in {"results.csv": results, **files}.items()}
     manifest = Manifest(
-        **dict(order.provenance), outputs=hashes, summary=tuple(built.summary), problems=tuple(built.problems)
+        **dict(order.provenance),
+        marked=order.provenance.mark,
+        outputs=hashes,
+        summary=tuple(built.summary),
+        problems=tuple(built.problems),
     )
     return {"results.csv": hashes["results.csv"]}, files | {
         "manifest.json": manifest.model_dump_json(indent=2).encode() + b"\n"
@@ -157,6 +161,6 @@ def audit(folder: Path, order: Order) -> tuple[Record, Files]:
             {"analysis": row.analysis, "sap": row.sap, "rule": row.term, "outcome": row.text} for row in decided
         ],
     }
-    common = {"command": order.command, "reason": order.reason, "dummy": provenance.dummy}
+    common = {"command": order.command, "reason": order.reason, "dummy": provenance.dummy, "mark": provenance.mark}
     log = outputs.publish(order.out, files, [each | common for each in (*receipts, record)])
     return {}, {"published": log.head.encode()}

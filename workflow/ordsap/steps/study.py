@@ -266,7 +266,8 @@ def _is_current(out: Path, log: Log, provenance: Provenance) -> bool:
 def _analysis_folder(provenance: Provenance, name: str) -> str:
     own = provenance.plan.only(name)
     data = [provenance.data[file] for file in own.data_files()]
-    return f"analysis-{sha256(canonical([own.model_dump_json(), data, provenance.dummy, code_sha256(), provenance.versions]))[:24]}"
+    inputs = [own.model_dump_json(), data, provenance.dummy, code_sha256(), provenance.versions]
+    return f"analysis-{sha256(canonical(inputs))[:24]}"
 
 
 def _keep_only_sealed(folder: Path, analyses: dict[str, str]) -> tuple[str, ...]:

@@ -27,14 +27,18 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def one_blas_thread() -> Any:
+    """Threaded sums are rounded differently for each number of threads, and these matrices are too small to gain."""
+    from threadpoolctl import threadpool_limits
+
+    import_module("scipy.linalg")  # a BLAS must be loaded to be limited
+    return threadpool_limits(1)
+
+
 @cache
 def use_one_blas_thread() -> None:
-    """Threaded sums are rounded differently for each number of threads, and these matrices are too small to gain."""
-    if os.environ.get("OPENBLAS_NUM_THREADS") != "1" or "ORDSAP_COMMAND" not in os.environ:
-        import scipy.linalg  # noqa: F401  # its own BLAS must be loaded to be limited
-        from threadpoolctl import threadpool_limits
-
-        threadpool_limits(1)
+    if "ORDSAP_COMMAND" not in os.environ:  # the command has set the limit before NumPy loaded
+        one_blas_thread()
 
 
 def _follow_parent() -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import methodcaller
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ordsap.analysis.estimates import Estimator, PooledEstimator
 from ordsap.analysis.problem import Problem
 from ordsap.analysis.procedure import Procedure
 from ordsap.analysis.rows.coefficients import LIMITS, record_coefficient
-from ordsap.analysis.rows.marginal import Shares, difference
+from ordsap.analysis.rows.marginal import Shares, better_of, difference
 from ordsap.analysis.rows.selection import arm_codes, each_arm
 from ordsap.data.cohort import Cohort
 from ordsap.errors import NotEstimableError
@@ -42,12 +43,12 @@ def record_dichotomy(
         return
     shares = Shares(estimator, {})
     for arm, own in each_arm(out, plan):
-        shares.record(own, "response", {arm}, lambda s, a=arm: s.probability(a, int(higher)))  # type: ignore[misc]
+        shares.record(own, "response", {arm}, methodcaller("probability", arm, int(higher)))
         if not arm:
             continue
         record_coefficient(out, procedure, estimator, estimator.effects(arm, base.contrast)[0])
-        pair = (arm, 0) if higher else (0, arm)
-        gain = shares.record(own, "response_difference", {0, arm}, lambda s, p=pair: s.excess_above(*p, 0), difference)  # type: ignore[misc]
+        pair = better_of(procedure, arm)
+        gain = shares.record(own, "response_difference", {0, arm}, methodcaller("excess_above", *pair, 0), difference)
         if gain:
             _record_needed_to_treat(own, *gain)
 

@@ -1,6 +1,8 @@
 """Rows for standardised probabilities, and the marginal effects that follow from them."""
 
 from collections.abc import Callable
+from itertools import product
+from operator import methodcaller
 
 from ordsap.analysis.estimates import AT_BOUNDARY, Distributions, Estimator
 from ordsap.analysis.procedure import Procedure
@@ -21,8 +23,8 @@ def odds(share: float) -> float:
 class Shares:
     """Writes quantities that are a function of a share between 0 and 1."""
 
-    def __init__(self, estimator: Estimator, setting: Setting) -> None:
-        self.distributions: Distributions = estimator.standardised(setting)
+    def __init__(self, estimator: Estimator, setting: Setting, *, augment: bool = False) -> None:
+        self.distributions: Distributions = estimator.standardised(setting, augment=augment)
         self._confidence = estimator.problem.analysis.confidence
         self._no_interval = AT_BOUNDARY if estimator.boundary else "the estimate is at the end of its range"
 
@@ -56,18 +58,36 @@ def record_marginal(out: Recorder, procedure: Procedure, estimator: Estimator, s
         _record_arm(out.at(term=estimator.problem.treatment, level=name), procedure, shares, arm)
 
 
+def record_augmented(out: Recorder, procedure: Procedure, estimator: Estimator) -> None:
+    """Risk differences that do not rest on the model, for a reader to hold against those that do."""
+    problem = estimator.problem
+    if not problem.treatment or procedure.analysis.grouping:
+        return
+    shares = Shares(estimator, {}, augment=True)
+    for arm, (cut, cutpoint) in product(range(1, len(problem.arms)), enumerate(procedure.scale.cutpoints)):
+        own, gain = (
+            out.at(term=problem.treatment, level=problem.arms[arm], cutpoint=cutpoint),
+            better_of(procedure, arm),
+        )
+        shares.record(own, "augmented_risk_difference", {0, arm}, methodcaller("excess_above", *gain, cut), difference)
+
+
+def better_of(procedure: Procedure, arm: int) -> tuple[int, int]:
+    """Benefit is a higher outcome for the first of these than for the second."""
+    return (arm, 0) if procedure.endpoint.better == "higher" else (0, arm)
+
+
 def _record_arm(out: Recorder, procedure: Procedure, shares: Shares, arm: int) -> None:
     scale, both = procedure.scale, {0, arm}
     for place, category in enumerate(scale.categories):
-        shares.record(out.at(category=category), "probability", {arm}, lambda s, k=place: s.probability(arm, k))  # type: ignore[misc]
+        shares.record(out.at(category=category), "probability", {arm}, methodcaller("probability", arm, place))
     if not arm:
         return
-    # Benefit is a higher outcome for the active arm, or else a higher one for control.
-    pair = (arm, 0) if procedure.endpoint.better == "higher" else (0, arm)
+    pair = better_of(procedure, arm)
     for cut, cutpoint in enumerate(scale.cutpoints):
         own = out.at(cutpoint=cutpoint)
-        shares.record(own, "risk_difference", both, lambda s, j=cut: s.excess_above(*pair, j), difference)  # type: ignore[misc]
+        shares.record(own, "risk_difference", both, methodcaller("excess_above", *pair, cut), difference)
         if procedure.analysis.random:
-            shares.record(own, "marginal_odds_ratio", both, lambda s, j=cut: s.log_odds_ratio(*pair, j), odds)  # type: ignore[misc]
+            shares.record(own, "marginal_odds_ratio", both, methodcaller("log_odds_ratio", *pair, cut), odds)
     shares.record(out, "mann_whitney", both, lambda s: s.higher(*pair))
     shares.record(out, "win_odds", both, lambda s: s.higher(*pair), odds)

@@ -4,7 +4,7 @@ from ordsap.analysis.estimates import LEFT_OUT, Estimator
 from ordsap.analysis.procedure import Procedure
 from ordsap.analysis.rows.coefficients import LIMITS, record_coefficient, record_coefficients, record_fit
 from ordsap.analysis.rows.description import record_counts
-from ordsap.analysis.rows.marginal import record_marginal
+from ordsap.analysis.rows.marginal import record_augmented, record_marginal
 from ordsap.analysis.rows.predictions import record_curves, record_fitted
 from ordsap.analysis.visits import effect_settings, visit_settings
 from ordsap.errors import listing
@@ -24,6 +24,8 @@ def record_estimates(out: Recorder, procedure: Procedure, estimator: Estimator) 
     record_coefficients(out, procedure, estimator)
     record_effects_by_setting(out, procedure, estimator)
     record_marginal(out, procedure, estimator, {})
+    if estimator.fit is estimator.problem.proportional:
+        record_augmented(out, procedure, estimator)
 
 
 def record_model(out: Recorder, procedure: Procedure, estimator: Estimator) -> None:
@@ -76,7 +78,10 @@ def record_proportional(out: Recorder, procedure: Procedure) -> None:
         if variable.levels:
             out.at(model="data", term=name).say("label", "reference", variable.levels[variable.reference])
         if variable.levels and variable.reference != planned:
-            action = f"took {variable.levels[variable.reference]} as reference, as no analysed subject has {variable.levels[planned]}"
+            action = (
+                f"took {variable.levels[variable.reference]} as reference, as no analysed subject has"
+                f" {variable.levels[planned]}"
+            )
             out.at(level=name).decide("reference", "changed", action)
     if separated := estimator.separated_terms():
         action = f"separation on {listing(separated)}: marked the infinite estimates, and took the others at that limit"
@@ -88,7 +93,10 @@ def _record_visits(out: Recorder, procedure: Procedure, estimator: Estimator) ->
     problem, observed = estimator.problem, procedure.observed
     if problem.modifiers:
         planned = set(problem.analysis.contrast) >= set(problem.modifiers)
-        action = f"took the confirmatory effect at {problem.name(problem.contrast)}, {'as planned' if planned else 'the last level or largest value'}"
+        action = (
+            f"took the confirmatory effect at {problem.name(problem.contrast)},"
+            f" {'as planned' if planned else 'the last level or largest value'}"
+        )
         out.decide("contrast", problem.name(problem.contrast), action)
     settings = visit_settings(problem)
     for setting in settings:

@@ -15,6 +15,7 @@ from ordsap.errors import NotEstimableError
 from ordsap.results import Recorder
 
 _CURVE_POINTS = 21
+_FEWEST_A_CELL = 5  # on average within each pattern, for the deviance to be near chi-square
 
 
 def record_fitted(out: Recorder, estimator: Estimator) -> None:
@@ -46,12 +47,12 @@ def record_fitted(out: Recorder, estimator: Estimator) -> None:
 def _record_deviance(out: Recorder, estimator: Estimator) -> None:
     problem, stats = estimator.problem, ("deviance", "deviance_df", "deviance_p")
     sample, size = problem.sample, len(problem.categories)
-    most = sample.weights.sum() / (5 * size)
+    most = sample.weights.sum() / (_FEWEST_A_CELL * size)
     if not problem.analysis.grouping and all(
         len(np.unique(v.values[:5000])) <= min(most, 1000) for v in problem.design.variables.values()
     ):
         first, pattern = distinct_patterns(problem)
-        if len(first) <= most:
+        if np.bincount(pattern, sample.weights).min() >= _FEWEST_A_CELL * size:
             table = crosstab(pattern, sample.y, sample.weights, (len(first), size))
             saturated = special.xlogy(table, table / table.sum(axis=1, keepdims=True)).sum()
             if (df := len(first) * (size - 1) - parameters(estimator)) < 1:
@@ -59,9 +60,7 @@ def _record_deviance(out: Recorder, estimator: Estimator) -> None:
             else:
                 out.put("fit", **dict(zip(stats, chi_square(2 * (saturated - estimator.fit.loglik), df), strict=True)))
             return
-    out.withhold(
-        "fit", stats, "it needs independent rows and an average of 5 in each cell of the table", "not_applicable"
-    )
+    out.withhold("fit", stats, "it needs independent rows, and every covariate pattern to be common", "not_applicable")
 
 
 def record_curves(out: Recorder, estimator: Estimator) -> None:

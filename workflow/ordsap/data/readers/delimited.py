@@ -29,7 +29,7 @@ def read(path: Path, request: Request) -> Table:
     records = _records(text[sum(map(len, top[:skipped])) :], skipped, delimiter, request.name)
     _, header = next(records, (0, []))
     table = build_table(request, header, skipped, records, "line")
-    table.delimiter = delimiter
+    table.commas_likely = delimiter == ";"
     if delimiter != ",":
         table.notes.append(Note(request.name, "delimiter", f"rows were split at {_DELIMITERS[delimiter]}", len(table)))
     return table

@@ -33,7 +33,9 @@ def find_header(top: Sequence[Sequence[str]], request: Request) -> tuple[int, tu
 
 def build_table(request: Request, header: Sequence[str], skipped: int, rows: Iterable[Numbered], unit: str) -> Table:
     positions = request.positions(header)
-    table = Table(request.name, [trimmed(name) for name in header if trimmed(name)], {}, np.empty(0, np.intp), unit)
+    table = Table(
+        request.name, [trimmed(name) for name in header if trimmed(name)], {}, np.empty(0, np.intp), unit, typed=False
+    )
     if skipped:
         table.notes.append(Note(request.name, "title_rows", "rows above the header were skipped", skipped))
     lines, parts = [], {name: [pd.Series([], dtype="str")] for name in positions}

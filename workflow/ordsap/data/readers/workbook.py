@@ -2,17 +2,20 @@
 
 import re
 import zipfile
+import zlib
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ordsap import limits
+from ordsap.data.numbers import COULD_BE_THOUSANDS
 from ordsap.data.readers.grid import TOP_ROWS, build_table, find_header
 from ordsap.data.table import Note, Request, Table, as_text
 from ordsap.errors import listing, refuse, suggestion
 from ordsap.plan.values import Matcher
 
 FORMATS = (".xlsx", ".xlsm", ".xls", ".ods")
+_LIKE_THOUSANDS = re.compile(COULD_BE_THOUSANDS)
 
 
 def read(path: Path, request: Request) -> Table:
@@ -20,13 +23,14 @@ def read(path: Path, request: Request) -> Table:
         _check_size(path, request.name)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheet, rows = _choose_sheet(book, request)
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         mend = "save it again without a password, or as CSV; if it was cut off, copy it again"
         raise refuse(request.name, f"is not a readable workbook ({error})", mend) from None
     skipped, _ = find_header(rows[:TOP_ROWS], request)
     numbered = enumerate(rows[skipped + 1 :], skipped + 2)
     table = build_table(request, rows[skipped] if rows else [], skipped, numbered, "row")
     table.notes.append(Note(request.name, "sheet", f"rows were read from the sheet {sheet}", len(table)))
+    table.commas_likely = True
     return table
 
 
@@ -53,7 +57,7 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> tuple[str, list[l
     """The sheet that the plan names, or else the only one that has the plan's columns."""
 
     def rows(name: str, most: int | None = None) -> list[list[str]]:
-        cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=most)
+        cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False, nrows=most)
         return [[_cell_text(cell) for cell in row] for row in cells]
 
     names = book.sheet_names
@@ -73,4 +77,7 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> tuple[str, list[l
 
 def _cell_text(cell: object) -> str:
     # Spreadsheets show 15 digits, so a formula's 2.0000000000000004 is the 2 that the user sees.
-    return f"{cell:.15g}" if isinstance(cell, float) else as_text(cell)
+    if not isinstance(cell, float):
+        return as_text(cell)
+    # Unlike the text 1.234, the number cannot be in thousands, and an exponent says so.
+    return f"{cell:.15g}e0" if _LIKE_THOUSANDS.fullmatch(text := f"{cell:.15g}") else text

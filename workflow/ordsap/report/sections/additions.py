@@ -47,7 +47,8 @@ def _subgroups(document: Document, view: View) -> None:
     source = view.source(", ".join(dict.fromkeys(row.sap for row in tests)), observed=True)
     kind = "a robust Wald test" if view.analysis.cluster else "a likelihood-ratio test"
     note = prose(
-        f"Each variable has one model, with its main effect and its interaction with treatment, and {kind} of that interaction.",
+        f"Each variable has one model, with its main effect and its interaction with treatment, and {kind} of that"
+        " interaction.",
         view.direction,
         dashes([*rows, *tests]),
     )
@@ -78,10 +79,13 @@ def _subgroups(document: Document, view: View) -> None:
     ]
     document.add(
         prose(
-            f"The planned subgroups are in {table} and {cite(figures)}{', on the observed outcomes' * view.analysis.imputes}.",
-            f"The interaction test was under {view.style.level(level)} for {series(found)}."
-            if found
-            else f"No interaction test gave a {P} value under {view.style.level(level)}.",
+            f"The planned subgroups are in {table} and"
+            f" {cite(figures)}{', on the observed outcomes' * view.analysis.imputes}.",
+            (
+                f"The interaction test was under {view.style.level(level)} for {series(found)}."
+                if found
+                else f"No interaction test gave a {P} value under {view.style.level(level)}."
+            ),
             "These tests have little power and are not adjusted for their number, so the subgroups are exploratory.",
         ),
         table,
@@ -154,7 +158,8 @@ def _dichotomy(document: Document, view: View) -> None:
             ),
         ]
         said += [
-            f"For {view.arm(row.level)}, the risk difference in percentage points was {view.style.in_prose('', gain, view.analysis.confidence)}."
+            f"For {view.arm(row.level)}, the risk difference in percentage points was"
+            f" {view.style.in_prose('', gain, view.analysis.confidence)}."
         ] * (gain[0] != DASH)
     note = prose(
         "From a binary model with the same terms" + ", pooled over the imputations" * view.analysis.imputes + ".",
@@ -190,7 +195,8 @@ def _rank_test(document: Document, view: View) -> None:
         else "Wilcoxon rank-sum test"
     )
     note = prose(
-        f"Two-sided, on the modelled categories, corrected for ties and not for continuity. {italic('z')} above 0 favours the active arm.",
+        f"Two-sided, on the modelled categories, corrected for ties and not for continuity. {italic('z')} above 0"
+        " favours the active arm.",
         dashes(rows),
     )
     table = document.table(
@@ -202,7 +208,8 @@ def _rank_test(document: Document, view: View) -> None:
     )
     said = [f"{view.style.p_is(row.value)} for {view.arm(row.level)}" for row in rows if row.value is not None]
     document.add(
-        f"The {name}{clause(rule.sap)}{',' * bool(rule.strata)} {f'gave {series(said)}' if said else 'had no result'} ({table}).",
+        f"The {name}{clause(rule.sap)}{',' * bool(rule.strata)} {f'gave {series(said)}' if said else 'had no result'}"
+        f" ({table}).",
         table,
     )
 
@@ -213,8 +220,9 @@ def _tipping(document: Document, view: View) -> None:
         return
     document.heading(2, "Tipping Point")
     document.add(
-        f"To test the assumption that outcomes are missing at random{clause(rule.sap)}, the imputed log odds of a better outcome were shifted in "
-        "each arm, and the analysis repeated. A shift below 0 gives subjects with a missing outcome worse outcomes than similar observed subjects."
+        f"To test the assumption that outcomes are missing at random{clause(rule.sap)}, the imputed log odds of a"
+        " better outcome were shifted in each arm, and the analysis repeated. A shift below 0 gives subjects with a"
+        " missing outcome worse outcomes than similar observed subjects."
     )
     for arm in view.active:
         cells = {}
@@ -229,10 +237,16 @@ def _tipping(document: Document, view: View) -> None:
             view.arm(view.arms[0]),
             view.arm(arm) if len(view.active) == 1 else "the active arms",
         )
-        note = f"Cells hold the {P} value. Shaded cells meet the hypothesis of benefit at {equals('α', view.style.level(view.analysis.alpha))}, before any adjustment for multiplicity."
+        note = (
+            f"Cells hold the {P} value. Shaded cells meet the hypothesis of benefit at"
+            f" {equals('α', view.style.level(view.analysis.alpha))}, before any adjustment for multiplicity."
+        )
         figures = document.figures(f"Tipping-Point Map, {view.comparison(arm)}", [drawing], note, view.source(rule.sap))
         point = view.of_arm(arm, "proportional").row("tipping_point", "active")
         finding = f"There is no tipping point to give: {point.text}."
         if point.value is not None:
-            finding = f"With control unshifted, the first shift on the grid that overturned the result was {stated(point.value)} in the active arm."
+            finding = (
+                "With control unshifted, the first shift on the grid that overturned the result was"
+                f" {stated(point.value)} in the active arm."
+            )
         document.add(f"{cite(figures)} maps the results for {view.arm(arm)}. {finding}", *figures)

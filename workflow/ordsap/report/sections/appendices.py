@@ -91,7 +91,10 @@ def traceability(document: Document, views: Sequence[View], results: Results) ->
                 ]
             )
         )
-    note = "The last column counts the rows of results.csv that carry the clause. Every number in this report is one of those rows, rounded."
+    note = (
+        "The last column counts the rows of results.csv that carry the clause. Every number in this report is one of"
+        " those rows, rounded."
+    )
     table = document.table(
         "Outputs of Each SAP Clause",
         ["Clause", "Key in the plan", "Shown in", "Rows"],
@@ -122,9 +125,11 @@ def decision_log(document: Document, views: Sequence[View]) -> None:
             if observed and observed.value is not None:
                 seen = equals(
                     observed.text,
-                    view.style.p(observed.value)
-                    if is_p
-                    else decimal(observed.value, 0 if observed.value.is_integer() else 1),
+                    (
+                        view.style.p(observed.value)
+                        if is_p
+                        else decimal(observed.value, 0 if observed.value.is_integer() else 1)
+                    ),
                 )
             if threshold and threshold.value is not None:
                 limit = view.style.level(threshold.value) if threshold.value < 1 else stated(threshold.value)
@@ -161,7 +166,8 @@ def data_checks(document: Document, views: Sequence[View]) -> None:
         "What Was Checked and Tidied", ["File or column", "Finding"], lines, note, None, text_columns=2
     )
     document.add(
-        f"Every selected value passed the plan's schema; otherwise the run would have been refused. {table} lists what was read, tidied and flagged.",
+        f"Every selected value passed the plan's schema; otherwise the run would have been refused. {table} lists what"
+        " was read, tidied and flagged.",
         table,
     )
 

@@ -48,13 +48,16 @@ def write(document: Document, view: View) -> None:
     focus = _focus(view)
     cutpoints, figures = _cutpoint_table(document, view, focus), _forest(document, view, focus)
     spread = _spread_table(document, view) if len(view.terms) > 1 else None
-    size = "A large trial can reject over differences too small to matter, and a small one can miss large differences, so their size is given too."
+    size = (
+        "A large trial can reject over differences too small to matter, and a small one can miss large differences, so"
+        " their size is given too."
+    )
     shown = f"The estimates are in {cutpoints} and {cite(figures)}" + (
         f", and {spread} gives their range for every term." if spread else "."
     )
     document.add(prose(size, findings.spread(view), shown), cutpoints, *figures, spread)
     if logits := _empirical_logits(document, view):
-        reading = "the lines within a panel are roughly parallel" + (", on this scale at least" * (not view.logit))
+        reading = "the lines within a panel would be roughly parallel" + (", on this scale at least" * (not view.logit))
         document.add(
             f"The unadjusted cumulative logits are in {cite(logits)}. Under proportional odds, {reading}.", *logits
         )
@@ -72,8 +75,11 @@ def _tests(document: Document, view: View, tests: Results) -> Table:
             for text in (decimal(at.value(quantity, "chi2")), view.style.p(at.value(quantity, "p")))
         ]
         lines.append(Line([view.term(term) if term else "All terms", count(df), *cells]))
-    grouped = "Tests that assume independent rows do not apply."
-    meaning = "The score test uses the expected information. The second uses the observed information, and is the one that SAS prints."
+    grouped = "The tests respect the grouping of rows. Those that assume independent rows do not apply."
+    meaning = (
+        "The score test uses the expected information. The second uses the observed information, and is the one that"
+        " SAS prints."
+    )
     note = prose(
         "A term's test frees that term alone.",
         "An interaction's likelihood ratio is against the model that frees its parts."
@@ -99,9 +105,10 @@ def _other_tests(document: Document, view: View, tests: Results) -> str:
         expected, observed = (
             tests.at(term=term).value(quantity, "p") for quantity in ("score_test", "score_test_observed")
         )
-        if expected is not None and observed is not None and (expected < alpha) != (observed < alpha):
+        if findings.score_tests_disagree(view, term):
             disagree.append(
-                f"{findings.scope(view, term)} (expected, {view.style.p_is(expected)}; observed, {view.style.p_is(observed)})"
+                f"{findings.scope(view, term)} (expected, {view.style.p_is(expected)}; observed,"
+                f" {view.style.p_is(observed)})"
             )
     chosen = TEST_QUANTITIES[view.analysis.assumption.test]
     deciding = [term for term, _, _ in findings.deciding_tests(view)]
@@ -112,14 +119,19 @@ def _other_tests(document: Document, view: View, tests: Results) -> str:
     ]
     sas, brant = tests.row("score_test_observed", "p"), tests.value("brant_test", "p") is not None
     return prose(
-        f"The overall score test with observed information, which is the one that SAS PROC LOGISTIC prints, gave {view.chi_square(tests, 'score_test_observed')}."
-        if sas.value is not None
-        else "",
-        f"The two score tests disagree at this level {series(disagree)}. With rare categories or many terms, the observed version rejects too often."
-        * bool(disagree),
-        f"The overall Brant test {citation(document, 'Brant, 1990')} gave {view.chi_square(tests, 'brant_test')}."
-        if brant
-        else "",
+        (
+            "The overall score test with observed information, which is the one that SAS PROC LOGISTIC prints, gave"
+            f" {view.chi_square(tests, 'score_test_observed')}."
+            if sas.value is not None
+            else ""
+        ),
+        f"The two score tests disagree at this level {series(disagree)}. With rare categories or many terms, the"
+        " observed version rejects too often." * bool(disagree),
+        (
+            f"The overall Brant test {citation(document, 'Brant, 1990')} gave {view.chi_square(tests, 'brant_test')}."
+            if brant
+            else ""
+        ),
         f"The term-by-term test was under the level for {series(idle)}, which by the plan's rule did not decide."
         * (bool(idle) and view.decision("assumption") == "retained"),
     )

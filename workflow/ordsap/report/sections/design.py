@@ -109,15 +109,24 @@ class DesignReport:
         dropout = f" and {percent(design.dropout, 0)} dropout" * bool(design.dropout)
         return prose(
             f"The endpoint will be analysed by a proportional-odds model at {level}{margin}.",
-            f"The control arm's distribution, from the lowest category to the highest, is assumed to be {control}, and the effect {self._truth(name)} for a better outcome.",
-            f"With {stated(design.allocation)}:1 allocation{dropout}, {count(needed)} randomised subjects give {percent(design.power, 0)} power {citation(document, 'Whitehead, 1993')}."
-            if needed
-            else "",
-            f"In {count(design.trials)} simulated trials of {count(n)} subjects, analysed by this plan's own rules, the confirmatory test rejected in",
-            f"{percent(rate.value('rejection_rate', 'estimate'))} (Monte Carlo error {percent(rate.value('rejection_rate', 'se'), 2)}).",
-            f"Under the null hypothesis it rejected in {percent(null[0].at(term=rule).value('rejection_rate', 'estimate'))}."
-            if null
-            else "",
+            f"The control arm's distribution, from the lowest category to the highest, is assumed to be {control}, and"
+            f" the effect {self._truth(name)} for a better outcome.",
+            (
+                f"With {stated(design.allocation)}:1 allocation{dropout}, {count(needed)} randomised subjects give"
+                f" {percent(design.power, 0)} power {citation(document, 'Whitehead, 1993')}."
+                if needed
+                else ""
+            ),
+            f"In {count(design.trials)} simulated trials of {count(n)} subjects, analysed by this plan's own rules, the"
+            " confirmatory test rejected in",
+            f"{percent(rate.value('rejection_rate', 'estimate'))} (Monte Carlo error"
+            f" {percent(rate.value('rejection_rate', 'se'), 2)}).",
+            (
+                "Under the null hypothesis it rejected in"
+                f" {percent(null[0].at(term=rule).value('rejection_rate', 'estimate'))}."
+                if null
+                else ""
+            ),
         )
 
     def write(self, document: Document) -> None:
@@ -152,13 +161,20 @@ class DesignReport:
         )
         document.add(
             prose(
-                f"Two-arm trials were simulated from the distributions in {table}, with seed {design.seed}. Each was analysed by the plan's procedure: its rule for sparse",
-                f"categories ({analysis.sparse.action}), the proportional-odds fit, {TEST_NAMES[analysis.assumption.test]} at {self.style.level(analysis.assumption.alpha)}, and its fallback.",
-                f"The model adjusted for {series(covariates)}; the distributions hold at their means, and Whitehead's formula ignores them."
-                if covariates
-                else "The model had no covariates.",
+                f"Two-arm trials were simulated from the distributions in {table}, with seed {design.seed}. Each was"
+                " analysed by the plan's procedure: its rule for sparse",
+                f"categories ({analysis.sparse.action}), the proportional-odds fit,"
+                f" {TEST_NAMES[analysis.assumption.test]} at {self.style.level(analysis.assumption.alpha)}, and its"
+                " fallback.",
+                (
+                    f"The model adjusted for {series(covariates)}; the distributions hold at their means, and"
+                    " Whitehead's formula ignores them."
+                    if covariates
+                    else "The model had no covariates."
+                ),
                 "Dropout was completely at random, and those subjects were left out." * bool(design.dropout),
-                "The common test is that of the common odds ratio. The switching rule takes the fallback model's joint test whenever the check rejects.",
+                "The common test is that of the common odds ratio. The switching rule takes the fallback model's joint"
+                " test whenever the check rejects.",
                 "A trial whose fit failed counts as not rejecting, and as not covering the truth.",
             ),
             table,
@@ -207,7 +223,10 @@ class DesignReport:
                 charts.Panel(name, linear_axis([0, formula[-1][0]], 4, tight=True), "Subjects randomised", every)
             )
         header = ["Characteristic", *(equals(N, count(n)) for n, _ in self._cells(self.scenarios[0]))]
-        note = "Percentages of trials, with Monte Carlo errors in brackets; the bias is on the log scale. Without a common odds ratio, the truth is what the model estimates in a very large trial."
+        note = (
+            "Percentages of trials, with Monte Carlo errors in brackets; the bias is on the log scale. Without a common"
+            " odds ratio, the truth is what the model estimates in a very large trial."
+        )
         tables = document.wide_table("Operating Characteristics", header, lines, note, self.source)
         figures = document.figures(
             "Power Curves",

@@ -104,7 +104,8 @@ def _flaw(view: View, model: str) -> str:
 
 def _nested(view: View, tried: list[str]) -> str:
     tests = [
-        f"{view.model_name(model)} against {view.model_name(row.term)}, {view.chi_square(view.results.beside(row), 'nested_test')}"
+        f"{view.model_name(model)} against {view.model_name(row.term)},"
+        f" {view.chi_square(view.results.beside(row), 'nested_test')}"
         for model in tried
         for row in view.results.at(model=model).find("nested_test", "p")
     ]
@@ -185,7 +186,8 @@ def _joint_tests(view: View, at: Results) -> str:
         return f"There is no joint test: {rows[0].text}." if rows else ""
     descriptive = view.analysis.model == "proportional" and view.analysis.assumption.on_rejection == "describe"
     return prose(
-        f"The joint {at.beside(rows[0]).text('joint_test', 'method')} test of no effect at any cutpoint{', on the observed outcomes,' * view.analysis.imputes} gave: {'; '.join(tests)}.",
+        f"The joint {at.beside(rows[0]).text('joint_test', 'method')} test of no effect at any"
+        f" cutpoint{', on the observed outcomes,' * view.analysis.imputes} gave: {'; '.join(tests)}.",
         "At a boundary, the chi-square reference is approximate." * (rows[0].status == "boundary"),
         "As the data chose this model, its tests and intervals are descriptive." * descriptive,
     )

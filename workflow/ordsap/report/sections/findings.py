@@ -1,5 +1,7 @@
 """The sentences that state an analysis's findings. The summary, the conclusion and the terminal share them."""
 
+from collections.abc import Sequence
+
 from ordsap.plan.analysis import TEST_QUANTITIES
 from ordsap.report.markup import P, prose, sentence, series
 from ordsap.report.numbers import count, equals, percent, significant, stated
@@ -19,19 +21,25 @@ def question(view: View) -> str:
     analysis = view.analysis
     who = f"in the {view.population} population" if analysis.population else "in all subjects"
     who = who.replace(" population population", " population")
-    size = f"{count(view.flow('analysed'))} of {count(view.flow('population'))} subjects were analysed."
+    size = f"The analysis included {count(view.flow('analysed'))} of {count(view.flow('population'))} subjects."
     size = (
         f"All {count(view.flow('analysed'))} subjects were analysed."
         if view.flow("analysed") == view.flow("population")
         else size
     )
     if not view.treatment:
-        return f"The plan{clause(analysis.sap)} asked how the ordinal endpoint ({view.outcome}) is associated with {view.adjustment}, {who}. {size}"
+        return (
+            f"The plan{clause(analysis.sap)} asked how the ordinal endpoint ({view.outcome}) is associated with"
+            f" {view.adjustment}, {who}. {size}"
+        )
     arms, control = series(map(view.arm, view.active), "or"), view.arm(view.arms[0])
     asked = f"{arms} differs from {control}" if analysis.sides == 2 else f"{arms} is better than {control}"
     asked = f"{arms} is non-inferior to {control}" if analysis.hypothesis.margin else asked
     adjusted = f", adjusting for {view.adjustment}" if view.adjustment else ""
-    return f"The plan{clause(analysis.sap)} asked whether {asked} on the ordinal endpoint ({view.outcome}), {who}{adjusted}. {size}"
+    return (
+        f"The plan{clause(analysis.sap)} asked whether {asked} on the ordinal endpoint ({view.outcome}),"
+        f" {who}{adjusted}. {size}"
+    )
 
 
 def claim_of(view: View, arm: str) -> str:
@@ -54,8 +62,11 @@ def _statistics(view: View, arm: str) -> str:
     return f"{view.effect_prose(effect)}, {p}" if basis == "common" and effect else f"rank test, {p}"
 
 
-def arm_result(view: View, arm: str, *, numbers: bool = True) -> str:
-    test, active, control = view.of_arm(arm), view.arm(arm), view.arm(view.arms[0])
+def arm_result(view: View, arm: str, together: Sequence[str] = ()) -> str:
+    """With `together`, the finding of all those arms, without its numbers."""
+    test, control, names = view.of_arm(arm), view.arm(view.arms[0]), [view.arm(each) for each in together or [arm]]
+    negative = test.value("confirmatory", "p") is not None and test.text("confirmatory", "outcome") == "not_shown"
+    active = f"{'any' if negative else 'each'} of {series(names)}" if len(names) > 1 else names[0]
     if test.value("confirmatory", "p") is None:
         return f"The effect of {active} could not be estimated: {test.text('confirmatory', 'p')}."
     outcome, claim, margin = test.text("confirmatory", "outcome"), claim_of(view, arm), view.analysis.hypothesis.margin
@@ -74,7 +85,10 @@ def arm_result(view: View, arm: str, *, numbers: bool = True) -> str:
         "harm": f"{worse} with {active} than with {control}",
         "non_inferior": f"{active} was non-inferior to {control}{bound}",
         "difference": f"The distribution of outcomes differed between {active} and {control}",
-        "not_shown": f"The data did not show {missed if margin or view.analysis.sides == 1 else f'a difference between {active} and {control}'}",
+        "not_shown": (
+            "The data did not show"
+            f" {missed if margin or view.analysis.sides == 1 else f'a difference between {active} and {control}'}"
+        ),
     }
     if claim == "confirmed" and outcome == "not_shown":  # the family's level is above this analysis's own
         outcome = (
@@ -101,7 +115,11 @@ def arm_result(view: View, arm: str, *, numbers: bool = True) -> str:
         if view.decision("contrast") and outcome != "difference"
         else ""
     )
-    return prose(f"{text}{where}" + (f", {_statistics(view, arm)}." if numbers else "."), caveat)
+    return prose(
+        f"{text[0].upper() if len(names) > 1 else text[0]}{text[1:]}{where}"
+        + (f", {_statistics(view, arm)}." if not together else "."),
+        caveat,
+    )
 
 
 def _associations(view: View) -> list[str]:
@@ -114,7 +132,8 @@ def _associations(view: View) -> list[str]:
     if not rows or len(rows) > _MOST_LISTED:
         return ["The estimates are in the model's table."]
     listed = [
-        f"{view.coefficient(r)}, {view.effect_prose(at.beside(r))}, {view.style.p_is(at.beside(r).value('coefficient', 'p'))}"
+        f"{view.coefficient(r)}, {view.effect_prose(at.beside(r))},"
+        f" {view.style.p_is(at.beside(r).value('coefficient', 'p'))}"
         for r in rows
     ]
     return [f"The estimates were: {'; '.join(listed)}."]
@@ -138,18 +157,25 @@ def caveats(view: View) -> str:
     imputed = analysis.missing.outcome != "complete_case" and view.flow("imputed")
     return prose(
         view.direction if estimated else "",
-        "The effect is conditional on the random effects, not averaged over the population."
-        if analysis.random and estimated
-        else "",
+        (
+            "The effect is conditional on the random effects, not averaged over the population."
+            if analysis.random and estimated
+            else ""
+        ),
         f"The {P} values are not adjusted for the number of arms." if unadjusted else "",
-        f"Outcomes were {'imputed' if analysis.imputes else 'assigned by rule'} for {count(imputed)} of the subjects."
-        if imputed
-        else "",
+        (
+            f"Outcomes were {'imputed' if analysis.imputes else 'assigned by rule'} for {count(imputed)} of the"
+            " subjects."
+            if imputed
+            else ""
+        ),
         *remedies,
         switching_rate(view),
-        "This analysis was changed after the plan was locked, so it is post hoc."
-        if view.provenance.is_post_hoc(view.name)
-        else "",
+        (
+            "This analysis was changed after the plan was locked, so it is post hoc."
+            if view.provenance.is_post_hoc(view.name)
+            else ""
+        ),
     )
 
 
@@ -159,9 +185,10 @@ def switching_rate(view: View) -> str:
         return ""
     own, common = rates.beside(rate), rates.at(term="common").value("rejection_rate", "estimate")
     return (
-        f"The plan switches to the joint test when the check rejects. In {count(own.value('rejection_rate', 'trials'))} simulated trials "
-        f"of this design with no effect, that rule's false-positive rate was {percent(rate.value)} (Monte Carlo error "
-        f"{percent(own.value('rejection_rate', 'se'))}), against {percent(common)} without switching and a nominal {percent(view.analysis.alpha)}."
+        f"The plan switches to the joint test when the check rejects. In {count(own.value('rejection_rate', 'trials'))}"
+        f" simulated trials of this design with no effect, that rule's false-positive rate was {percent(rate.value)}"
+        f" (Monte Carlo error {percent(own.value('rejection_rate', 'se'))}), against {percent(common)} without"
+        f" switching and a nominal {percent(view.analysis.alpha)}."
     )
 
 
@@ -187,7 +214,10 @@ def deciding_tests(view: View) -> list[tuple[str, str, bool]]:
 def verdict(view: View) -> str:
     outcome, rule = view.decision("assumption"), view.analysis.assumption
     if outcome == "not_tested":
-        return f"The assumption of {view.assumption} was not tested: {view.results.at(term='assumption').text('decision', 'action')}."
+        return (
+            f"The assumption of {view.assumption} was not tested:"
+            f" {view.results.at(term='assumption').text('decision', 'action')}."
+        )
     tests = deciding_tests(view)
     listed = "; ".join(f"{scope(view, term)}, {text}" for term, text, _ in tests)
     stood_in = len(view.decisions("stand_in")) == len(tests)
@@ -202,6 +232,18 @@ def verdict(view: View) -> str:
     return (
         f"{name} did not reject {view.assumption} at {level}: {listed}. This does not prove that the assumption holds."
     )
+
+
+def score_tests_disagree(view: View, term: str) -> bool:
+    at, alpha = view.results.at(model="proportional", term=term), view.analysis.assumption.alpha
+    expected, observed = (at.value(quantity, "p") for quantity in ("score_test", "score_test_observed"))
+    return expected is not None and observed is not None and (expected < alpha) != (observed < alpha)
+
+
+def sas_caveat(view: View) -> str:
+    p = view.results.at(model="proportional").value("score_test_observed", "p")
+    text = f"The two overall score tests disagree: the one that SAS prints gave {view.style.p_is(p)}."
+    return text * score_tests_disagree(view, "")
 
 
 def spread_of(view: View, at: Results) -> str:
@@ -223,7 +265,10 @@ def spread(view: View) -> str:
         for row in rows
     ]
     partial = any((row.value or 0) < len(view.cutpoints) for row in rows)
-    return f"Fitted separately at each cutpoint{' where they have an estimate' * partial}, the {view.effect_name}s ranged {series(ranges)}."
+    return (
+        f"Fitted separately at each cutpoint{' where they have an estimate' * partial}, the {view.effect_name}s ranged"
+        f" {series(ranges)}."
+    )
 
 
 def action(view: View) -> str:

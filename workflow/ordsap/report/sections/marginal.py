@@ -43,9 +43,11 @@ def write(document: Document, view: View) -> None:
     conditional = len(view.terms) > 1 or view.analysis.random
     document.add(
         prose(
-            f"The {view.effect_name}s above are conditional: they compare subjects who are alike in the other terms{' and in their random effects' * bool(view.analysis.random)}."
+            f"The {view.effect_name}s above are conditional: they compare subjects who are alike in the other"
+            f" terms{' and in their random effects' * bool(view.analysis.random)}."
             * bool(conditional and view.treatment),
-            f"The probabilities in {cite(tables)} are marginal: they were predicted for every analysed subject{' under each arm' * bool(view.treatment)}, then averaged over subjects{averaged}.",
+            f"The probabilities in {cite(tables)} are marginal: they were predicted for every analysed"
+            f" subject{' under each arm' * bool(view.treatment)}, then averaged over subjects{averaged}.",
             f"The effects in {effects} follow from them." if effects else "",
             _mann_whitney(view, models[-1]),
         ),
@@ -72,7 +74,10 @@ def _mann_whitney(view: View, model: str) -> str:
             values[0] is not None
         )
     when = f" at {view.setting(view.visit)}" * bool(view.visit)
-    lead = f"Under the {view.model_name(model)} model, the probability of a better outcome{when} than a subject on {view.arm(view.arms[0]) if said else ''}"
+    lead = (
+        f"Under the {view.model_name(model)} model, the probability of a better outcome{when} than a subject on"
+        f" {view.arm(view.arms[0]) if said else ''}"
+    )
     return f"{lead}, with ties counted as half, was: {'; '.join(said)}." * bool(said)
 
 
@@ -114,8 +119,11 @@ def _probabilities(document: Document, view: View, model: str) -> list[Table]:
 def _effects(document: Document, view: View, models: list[str]) -> Table:
     style, lines = view.style, []
 
-    def line(label: str, cells: list[list[str]]) -> Line:
-        return Line([label, *map(style.with_interval, cells)], "indent")
+    augmented = bool(view.results.at(model="proportional").find("augmented_risk_difference", "estimate"))
+
+    def line(label: str, cells: list[list[str]], free: Results | None = None) -> Line:
+        last = style.with_interval(points(free.estimate("augmented_risk_difference"))) if free and augmented else ""
+        return Line([label, *map(style.with_interval, cells), *[last] * augmented], "indent")
 
     for arm in view.active:
         every: list[Results] = [view.of_arm(arm, model, view.visit) for model in models]
@@ -125,6 +133,7 @@ def _effects(document: Document, view: View, models: list[str]) -> Table:
                 line(
                     f"Risk difference: {label}",
                     [points(at.at(cutpoint=cutpoint).estimate("risk_difference")) for at in every],
+                    every[0].at(cutpoint=cutpoint),
                 )
             )
         for cutpoint, label in view.cutpoints.items() if view.analysis.random else ():
@@ -143,14 +152,17 @@ def _effects(document: Document, view: View, models: list[str]) -> Table:
         lines.append(line("Win odds", [style.ratios(at.estimate("win_odds")) for at in every]))
     rows = [view.of_arm(arm, model, view.visit).row("mann_whitney", "lower") for arm in view.active for model in models]
     note = prose(
-        f"Estimates with {view.ci}s, which allow for the sampling of covariates and use a robust variance. Risk differences are in percentage points.",
+        f"Estimates with {view.ci}s, which allow for the sampling of covariates and use a robust variance. Risk"
+        " differences are in percentage points.",
+        "Augmented differences add each arm's mean residual, so under randomisation they hold even if the model is"
+        " wrong." * augmented,
         "Benefit is a difference above 0, a probability above one half, and odds above 1.",
         dashes(rows).replace("A dash means that there is no value", "Some values or intervals are absent"),
     )
     title = "Marginal Treatment Effects" + f" at {view.setting(view.visit)}" * bool(view.visit)
     return document.table(
         title,
-        ["Effect", *(sentence(f"{view.model_name(model)} model")[:-1] for model in models)],
+        ["Effect", *(sentence(f"{view.model_name(model)} model")[:-1] for model in models), *["Augmented"] * augmented],
         lines,
         note,
         view.source(),
@@ -205,7 +217,8 @@ def _curves(document: Document, view: View) -> list[Figure]:
             )
         )
     note = prose(
-        f"From the {view.model_name(model)} model, over the middle 90% of each covariate{f', under {view.arm(view.arms[0])}' if view.treatment else ''}.",
+        f"From the {view.model_name(model)} model, over the middle 90% of each"
+        f" covariate{f', under {view.arm(view.arms[0])}' if view.treatment else ''}.",
         "Other covariates are at their median or commonest level." * (len(view.terms) > 1 + bool(view.treatment)),
         "Averaged over the random effects." * bool(view.analysis.random),
         f"One category in {step} is shown." * (step > 1),
@@ -246,6 +259,9 @@ def _over_time(document: Document, view: View, model: str) -> list[Figure]:
                 )
             )
         every.append(charts.Panel(f"Category: {view.category(category)}", axis, view.column(column), lines))
-    note = f"From the {view.model_name(model)} model, averaged over {series(['subjects', *['the random effects'] * bool(view.analysis.random)])}. Bars are {view.ci}s."
+    note = (
+        f"From the {view.model_name(model)} model, averaged over"
+        f" {series(['subjects', *['the random effects'] * bool(view.analysis.random)])}. Bars are {view.ci}s."
+    )
     title = "Population-Averaged Probabilities Over Time" + " by Arm" * bool(view.treatment)
     return document.figures(title, charts.panels(every, "Probability", from_zero=True), note, view.source())

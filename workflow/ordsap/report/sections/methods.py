@@ -12,8 +12,12 @@ _RULES = {
     "complete_case": "Subjects without an outcome were left out.",
     "worst_case": "A missing outcome was counted as the worst category.",
     "best_case": "A missing outcome was counted as the best category.",
-    "worst_for_active": "A missing outcome was counted as the worst category in an active arm, and as the best in the control arm.",
-    "best_for_active": "A missing outcome was counted as the best category in an active arm, and as the worst in the control arm.",
+    "worst_for_active": (
+        "A missing outcome was counted as the worst category in an active arm, and as the best in the control arm."
+    ),
+    "best_for_active": (
+        "A missing outcome was counted as the best category in an active arm, and as the worst in the control arm."
+    ),
 }
 _VARIANCES = {
     "observed": "the observed information",
@@ -57,12 +61,21 @@ def _data(view: View) -> list[str]:
     groups = series(" and ".join(group) for group in sparse.groups)
     pools = [(name, view.plan.covariate(name).pool) for name in view.plan.covariates_of(view.analysis)]
     return [
-        f"The endpoint{clause(endpoint.sap)} was {view.outcome}{f' (column {endpoint.column})' * (view.outcome != endpoint.column)}{rows}.",
-        f"Its {len(levels)} categories, from low to high, are {order}. {endpoint.better.title()} categories are better.",
+        (
+            f"The endpoint{clause(endpoint.sap)} was"
+            f" {view.outcome}{f' (column {endpoint.column})' * (view.outcome != endpoint.column)}{rows}."
+        ),
+        (
+            f"Its {len(levels)} categories, from low to high, are {order}. {endpoint.better.title()} categories are"
+            " better."
+        ),
         f"The population{clause(population.sap if view.analysis.population else '')} was {who}.",
         f"These categories were merged by plan: {groups}." * bool(groups),
-        f"A category with fewer than {sparse.min_count} {'observations' if view.repeated else 'subjects'}{', over all arms,' * bool(view.treatment)} was {actions[sparse.action]}"
-        f"{clause(sparse.sap if sparse.sap != view.analysis.sap else '')}.",
+        (
+            f"A category with fewer than {sparse.min_count}"
+            f" {'observations' if view.repeated else 'subjects'}{', over all arms,' * bool(view.treatment)} was"
+            f" {actions[sparse.action]}{clause(sparse.sap if sparse.sap != view.analysis.sap else '')}."
+        ),
         *(
             f"Levels of {view.column(name)} with fewer than {rule.min_count} subjects were pooled{clause(rule.sap)}."
             for name, rule in pools
@@ -85,7 +98,8 @@ def _event(view: View, index: int) -> str:
 def _missing(document: Document, view: View) -> list[str]:
     analysis, rule = view.analysis, view.analysis.missing
     events = [
-        f"For “{event.name}” (where {describe(event.where)}{f'; SAP §{event.sap}' * bool(event.sap)}), the strategy was {_event(view, index)}."
+        f"For “{event.name}” (where {describe(event.where)}{f'; SAP §{event.sap}' * bool(event.sap)}), the strategy was"
+        f" {_event(view, index)}."
         for index, event in enumerate(analysis.intercurrent_events)
     ]
     outcome = _RULES.get(rule.outcome, "")
@@ -99,15 +113,15 @@ def _missing(document: Document, view: View) -> list[str]:
             for name in rule.auxiliary
         ]
         outcome = (
-            f"Missing outcomes were assumed missing at random{clause(rule.sap)} and imputed {count(rule.imputations)} times (seed {view.plan.study.seed}) "
-            f"from an ordinal model with the analysis's terms{f' and {series(extra)}' * bool(extra)}, its parameters drawn anew each time. "
-            f"The fits were pooled by Rubin's rules with small-sample degrees of freedom {citation(document, 'Rubin, 1987', 'Barnard & Rubin, 1999')}. "
-            "Category merges, the check and the choice of model were decided once, on the observed outcomes."
+            f"Missing outcomes were assumed missing at random{clause(rule.sap)} and imputed {count(rule.imputations)}"
+            f" times (seed {view.plan.study.seed}) from an ordinal model with the analysis's"
+            f" terms{f' and {series(extra)}' * bool(extra)}, its parameters drawn anew each time. The fits were pooled"
+            " by Rubin's rules with small-sample degrees of freedom"
+            f" {citation(document, 'Rubin, 1987', 'Barnard & Rubin, 1999')}. Category merges, the check and the choice"
+            " of model were decided once, on the observed outcomes."
         )
-    alive = (
-        rule.alive
-        and f"A subject known to be alive{f' (where {describe(rule.alive.where)})' * bool(rule.alive.where)} was never counted as dead."
-    )
+    known = f" (where {describe(rule.alive.where)})" if rule.alive and rule.alive.where else ""
+    alive = f"A subject known to be alive{known} was never counted as dead." if rule.alive else ""
     filled = "A missing covariate was filled in with its mean or commonest level over all arms."
     covariates = (
         filled
@@ -118,7 +132,7 @@ def _missing(document: Document, view: View) -> list[str]:
         *events,
         "The first event that applied decided." * (len(events) > 1),
         outcome,
-        alive or "",
+        alive,
         covariates * bool(analysis.adjust),
     ]
 
@@ -133,18 +147,27 @@ def _model(document: Document, view: View) -> list[str]:
     )
     work = "Hedeker & Gibbons, 1994" if random else "McCullagh, 1980"
     variance = _VARIANCES[analysis.variance] + (f", clustered by {analysis.cluster}" if analysis.cluster else "")
-    intervals = f"{stated(100 * analysis.confidence)}% {'profile-likelihood' if analysis.interval == 'profile' else 'Wald'} intervals"
+    intervals = (
+        f"{stated(100 * analysis.confidence)}% {'profile-likelihood' if analysis.interval == 'profile' else 'Wald'}"
+        " intervals"
+    )
     slopes = random and "".join(f" and a correlated random slope for {view.column(slope)}" for slope in random.slopes)
     remedies = [
         f"{series(map(view.term, each.drop))} would be dropped" if each.drop else "the rank test would be used"
         for each in analysis.on_failure
     ]
     return [
-        f"A {view.model_name('proportional')} model {citation(document, work)} with the {LINK_NAMES[analysis.link]} link, {formula}, was fitted by maximum likelihood.",
+        (
+            f"A {view.model_name('proportional')} model {citation(document, work)} with the {LINK_NAMES[analysis.link]}"
+            f" link, {formula}, was fitted by maximum likelihood."
+        ),
         f"Its {'terms were' if len(view.plan.terms(analysis)) > 1 else 'only term was'} {terms}.",
-        f"It had a normal random intercept for each {random.group}{slopes}, integrated by adaptive Gauss–Hermite quadrature."
-        if random
-        else "",
+        (
+            f"It had a normal random intercept for each {random.group}{slopes}, integrated by adaptive Gauss–Hermite"
+            " quadrature."
+            if random
+            else ""
+        ),
         "A coefficient above 0 moves subjects to higher categories."
         + " Odds ratios are those of a better outcome, so above 1 is always benefit." * view.logit,
         f"Standard errors came from {variance}, with {intervals}.",
@@ -173,7 +196,8 @@ def _check(document: Document, view: View) -> list[str]:
     if analysis.model != "proportional":
         freed = f", freeing {series(map(view.term, rule.relax))}" * bool(rule.relax)
         return [
-            f"The plan fits a {view.model_name(analysis.model)} model outright{freed}. The model above and its tests are shown only for comparison."
+            f"The plan fits a {view.model_name(analysis.model)} model outright{freed}. The model above and its tests"
+            " are shown only for comparison."
         ]
     which = (
         f"the test for {series(map(view.term, rule.listed_terms), 'or')}" if rule.listed_terms else "the overall test"
@@ -203,14 +227,21 @@ def _check(document: Document, view: View) -> list[str]:
         else "The confirmatory test would not change."
     )
     return [
-        f"The assumption of {view.assumption} was checked{clause(rule.sap if rule.sap != analysis.sap else '')} by {TEST_NAMES[rule.test]}{basis}, and rejected "
-        f"if {which} had a {italic('p')} value under {view.style.level(rule.alpha)}.",
-        f"These {italic('p')} values came from {count(rule.calibrate)} parametric bootstrap samples."
-        if rule.calibrate
-        else "",
-        f"After a rejection, {freed}, and {fallback}."
-        if ladder
-        else "After a rejection, separate fits at each cutpoint would describe the effect.",
+        (
+            f"The assumption of {view.assumption} was checked{clause(rule.sap if rule.sap != analysis.sap else '')} by"
+            f" {TEST_NAMES[rule.test]}{basis}, and rejected if {which} had a {italic('p')} value under"
+            f" {view.style.level(rule.alpha)}."
+        ),
+        (
+            f"These {italic('p')} values came from {count(rule.calibrate)} parametric bootstrap samples."
+            if rule.calibrate
+            else ""
+        ),
+        (
+            f"After a rejection, {freed}, and {fallback}."
+            if ladder
+            else "After a rejection, separate fits at each cutpoint would describe the effect."
+        ),
         switch * bool(view.treatment),
     ]
 
@@ -225,8 +256,10 @@ def _estimand(document: Document, view: View) -> None:
     events = [f"{event.name}: {_event(view, index)}" for index, event in enumerate(analysis.intercurrent_events)]
     attributes = {
         "Treatment": (own and own.treatment) or "; ".join(map(view.comparison, view.active)) or "None",
-        "Population": (own and own.population)
-        or view.population + (f" (where {describe(population.where)})" if population.where else ""),
+        "Population": (
+            (own and own.population)
+            or view.population + (f" (where {describe(population.where)})" if population.where else "")
+        ),
         "Variable": (own and own.variable) or view.outcome,
         "Intercurrent events": ". ".join(events) or "None planned",
         "Population-level summary": (own and own.summary) or summary,

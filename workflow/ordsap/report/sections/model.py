@@ -83,13 +83,18 @@ def coefficient_table(document: Document, view: View, model: str, *, only_treatm
         else view.direction
     )
     if multinomial:
-        meaning = f"{B} is the change in the log odds of each category against the lowest, {view.category(next(iter(view.spans)))}."
+        meaning = (
+            f"{B} is the change in the log odds of each category against the lowest,"
+            f" {view.category(next(iter(view.spans)))}."
+        )
     interacts = any(len(view.plan.parts(term)) > 1 for term in view.terms)
     note = prose(
         meaning,
-        "Effects are conditional on the other terms" + " and the random effects" * bool(view.analysis.random) + "."
-        if len(view.terms) > 1 or view.analysis.random
-        else "",
+        (
+            "Effects are conditional on the other terms" + " and the random effects" * bool(view.analysis.random) + "."
+            if len(view.terms) > 1 or view.analysis.random
+            else ""
+        ),
         (
             "A term that is in an interaction is shown where the other part is 0 or at its reference"
             + "; an interaction's own is a ratio of odds ratios" * ratios
@@ -115,13 +120,19 @@ def coefficient_table(document: Document, view: View, model: str, *, only_treatm
 
 def _fit_sentence(view: View) -> str:
     at, style = view.results.at(model="proportional"), view.style
-    loglik = f"The log-likelihood{' on the observed outcomes' * view.analysis.imputes} was {decimal(at.value('fit', 'loglik'))} (AIC {decimal(at.value('fit', 'aic'))})."
+    loglik = (
+        f"The log-likelihood{' on the observed outcomes' * view.analysis.imputes} was"
+        f" {decimal(at.value('fit', 'loglik'))} (AIC {decimal(at.value('fit', 'aic'))})."
+    )
     if at.value("fit", "lr_chi2") is None:
         return loglik
     test = style.chi_square(*(at.value("fit", stat) for stat in ("lr_chi2", "lr_df", "lr_p")))
     names = {"cox_snell": "Cox–Snell", "nagelkerke": "Nagelkerke", "mcfadden": "McFadden"}
     squares = series(f"{style.bounded(at.value('fit', stat), 3)} ({name})" for stat, name in names.items())
-    return f"{loglik} Against the model with thresholds alone, the likelihood-ratio test gave {test}. The pseudo-{R2} was {squares}."
+    return (
+        f"{loglik} Against the model with thresholds alone, the likelihood-ratio test gave {test}. The pseudo-{R2} was"
+        f" {squares}."
+    )
 
 
 def warnings(view: View) -> str:
@@ -129,10 +140,10 @@ def warnings(view: View) -> str:
     wild = [view.column(row.term) for row in view.data.find("check", "n", level="wild")]
     separated = view.decision("separation")
     return prose(
-        f"There was separation on {separated}: some estimates are infinite and are marked, and the others are taken at that limit."
-        * bool(separated),
-        f"Left out as constant or collinear with earlier terms {'was' if len(left_out) == 1 else 'were'} {series(left_out[:8] + ['others'] * (len(left_out) > 8))}."
-        * bool(left_out),
+        f"There was separation on {separated}: some estimates are infinite and are marked, and the others are taken at"
+        " that limit." * bool(separated),
+        f"Left out as constant or collinear with earlier terms {'was' if len(left_out) == 1 else 'were'}"
+        f" {series(left_out[:8] + ['others'] * (len(left_out) > 8))}." * bool(left_out),
         *(sentence(f"the analysis {each.text('decision', 'action')}") for each in view.decisions("reference")),
         f"The data checks flag wild values of {series(wild)}, which were fitted as recorded." * bool(wild),
     )
@@ -143,7 +154,8 @@ def _imputation(view: View) -> str:
     for row in view.results.at(model="proportional").find("imputation", "missing_information"):
         error = view.results.beside(row).value("imputation", "simulation_error")
         parts += [
-            f"{view.style.bounded(row.value)} for {view.arm(row.level)} (Monte Carlo error of {B}, {significant(error, 3)})"
+            f"{view.style.bounded(row.value)} for {view.arm(row.level)} (Monte Carlo error of {B},"
+            f" {significant(error, 3)})"
         ] * (row.value is not None)
     return f"The fraction of missing information was {series(parts)}." * bool(parts)
 
@@ -248,13 +260,17 @@ def _random_effects(document: Document, view: View) -> None:
     )
     document.add(
         prose(
-            f"{table} gives the random effects. The latent intraclass correlation{' where the slopes’ covariates are 0' * (width == 4)} was",
+            f"{table} gives the random effects. The latent intraclass"
+            f" correlation{' where the slopes’ covariates are 0' * (width == 4)} was",
             f"{view.style.bounded(at.value('intraclass_correlation', 'estimate'))}.",
             boundary * (variances[0].status == "boundary"),
-            f"The quadrature used {count(points)} point{'s' * (points > 1)} a dimension; doubling them moved the log-likelihood by",
-            "less than 0.001."
-            if change < _DOUBLING_TOLERANCE
-            else f"{significant(change, 3)}, so more points would change the estimates.",
+            f"The quadrature used {count(points)} point{'s' * (points > 1)} a dimension; doubling them moved the"
+            " log-likelihood by",
+            (
+                "less than 0.001."
+                if change < _DOUBLING_TOLERANCE
+                else f"{significant(change, 3)}, so more points would change the estimates."
+            ),
         ),
         table,
     )

@@ -73,7 +73,10 @@ def _effects(document: Document, views: Sequence[View]) -> None:
         text_columns=4,
     )
     drawings = charts.forest(plots, "Odds ratio (log scale)", ratios=True, column=plain(first.with_ci("OR")))
-    note = f"An odds ratio above 1 is benefit. The diamond and dashed line mark the primary analysis. {table} gives each population and its size."
+    note = (
+        f"An odds ratio above 1 is benefit. The diamond and dashed line mark the primary analysis. {table} gives each"
+        " population and its size."
+    )
     figures = document.figures("Forest Plot of the Analyses", drawings, note, source._replace(population=""))
     document.add(
         f"Every planned analysis is summed up in {table}{f' and {cite(figures)}' if figures else ''}.", table, *figures
@@ -107,7 +110,10 @@ def _claims(document: Document, views: Sequence[View]) -> None:
         )
     if family is None:
         return
-    note = "A hypothesis is confirmed if its adjusted value is under α and the estimate is not on the side of harm. Intervals elsewhere are not adjusted."
+    note = (
+        "A hypothesis is confirmed if its adjusted value is under α and the estimate is not on the side of harm."
+        " Intervals elsewhere are not adjusted."
+    )
     source = Source(family.sap, "; ".join(dict.fromkeys(view.population for _, view, _ in claims)))
     table = document.table(
         "The Testing Procedure", ["Hypothesis", N, P, f"Adjusted {P}", "α", "Outcome"], lines, note, source
@@ -115,6 +121,7 @@ def _claims(document: Document, views: Sequence[View]) -> None:
     work = f" {citation(document, _WORKS[family.method])}" if family.method in _WORKS else ""
     stops = " Testing stops at the first hypothesis that is not confirmed." * (family.method == "fixed_sequence")
     document.add(
-        f"The plan{clause(family.sap)} controls the family-wise error by {METHOD_NAMES[family.method]}{work}.{stops} {table} gives the outcome.",
+        f"The plan{clause(family.sap)} controls the family-wise error by {METHOD_NAMES[family.method]}{work}.{stops}"
+        f" {table} gives the outcome.",
         table,
     )

@@ -44,11 +44,14 @@ _WORKS = {
         2,
         "65–70",
     ),
-    "International Council for Harmonisation, 2019": "International Council for Harmonisation. (2019). "
-    + italic(
-        "Addendum on estimands and sensitivity analysis in clinical trials to the guideline on statistical principles for clinical trials"
-    )
-    + " (ICH E9(R1)).",
+    "International Council for Harmonisation, 2019": (
+        "International Council for Harmonisation. (2019). "
+        + italic(
+            "Addendum on estimands and sensitivity analysis in clinical trials to the guideline on statistical"
+            " principles for clinical trials"
+        )
+        + " (ICH E9(R1))."
+    ),
     "McCullagh, 1980": _article(
         "McCullagh, P. (1980)",
         "Regression models for ordinal data",

@@ -67,13 +67,16 @@ def flow(document: Document, view: View) -> None:
         note,
         _population(view, view.plan.population_of(view.analysis).sap),
     )
+    analysed = (
+        f"of whom {count(view.flow('analysed'))} were"
+        if view.flow("analysed") < view.flow("population")
+        else "all of whom were"
+    )
     reasons = [f"{label.lower()}, {count(view.flow(stage))}" for stage, label in _LEFT_OUT.items() if view.flow(stage)]
     document.add(
         prose(
-            f"The population had {counted(view.flow('population'), 'subject')}, of whom {count(view.flow('analysed'))} were analysed ({cite(tables)}).",
-            f"The reasons for leaving subjects out were: {'; '.join(reasons)}."
-            if reasons
-            else "No subject of the population was left out.",
+            f"The population had {counted(view.flow('population'), 'subject')}, {analysed} analysed ({cite(tables)}).",
+            f"The reasons for leaving subjects out were: {'; '.join(reasons)}." * bool(reasons),
             *(
                 sentence(f"the analysis {each.text('decision', 'action')}")
                 for rule in ("pooling", "covariate")
@@ -170,7 +173,7 @@ def distribution(document: Document, view: View) -> None:
         f"Distribution of the Outcome{by}{when}", header, lines, f"Cells are {N} (%). {order}", source
     )
     bars = {
-        f"{view.arm(arm)} (n = {count(at.value('total', 'n'))})": [
+        f"{view.arm(arm)} ({equals('n', count(at.value('total', 'n')))})": [
             at.at(category=value).number("share", "percent") for value in values
         ]
         for arm, at in arms.items()
@@ -202,8 +205,8 @@ def sparseness(view: View) -> str:
     ratio = view.results.at(term="cases_per_predictor").get("decision", "observed")
     return prose(
         f"No one was in {series(unobserved, 'or')}, which the model therefore omits." * bool(unobserved),
-        f"The sparse-category rule merged categories into {series(f'“{name}”' for name in merged)}, leaving {len(view.spans)}."
-        * bool(merged),
+        f"The sparse-category rule merged categories into {series(f'“{name}”' for name in merged)}, leaving"
+        f" {len(view.spans)}." * bool(merged),
         f"Under the minimum of {fewest}, and kept, {'was' if len(small) == 1 else 'were'} {series(small)}."
         * bool(small),
         f"Every {'other ' * bool(unobserved)}category reached the minimum of {fewest}."
@@ -215,5 +218,6 @@ def sparseness(view: View) -> str:
         )
         * bool(empty),
         ratio
-        and f"The smallest category had {decimal(ratio.value, 1)} cases per predictor, fewer than the usual 10, so estimates at single cutpoints may be unstable.",
+        and f"The smallest category had {decimal(ratio.value, 1)} cases per predictor, fewer than the usual 10,"
+        " so estimates at single cutpoints may be unstable.",
     )

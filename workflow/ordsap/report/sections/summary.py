@@ -28,7 +28,7 @@ def write(document: Document, views: Sequence[View]) -> None:
         document.summary += [
             _led("Question.", findings.question(view)),
             _led("Result.", *findings.results(view), findings.caveats(view)),
-            _led(sentence(view.assumption), findings.verdict(view), findings.spread(view)),
+            _led(sentence(view.assumption), findings.verdict(view), findings.sas_caveat(view), findings.spread(view)),
         ]
         if action := findings.action(view):
             document.summary.append(_led("What was done.", action))
@@ -38,7 +38,10 @@ def write(document: Document, views: Sequence[View]) -> None:
     document.summary += [_led(sentence(view.short_title), *findings.results(view)) for view in secondary]
     if others := [view for view in views if view not in main and view.brief]:
         failed = [view.short_title for view in others if findings.problems(view)]
-        text = f"The report gives {counted(len(others), 'sensitivity or supplementary analysis', 'sensitivity or supplementary analyses')}."
+        text = (
+            "The report gives"
+            f" {len(others)} sensitivity or supplementary {'analysis' if len(others) == 1 else 'analyses'}."
+        )
         differ = [f"“{view.short_title}”" for view in others if _outcomes(view) != _outcomes(main[0])]
         agreement = f"The test's outcome differed from the primary analysis's in {series(differ)}."
         agreement = (agreement if differ else "Each had the primary analysis's outcome.") * bool(plan.treatment)
@@ -47,10 +50,16 @@ def write(document: Document, views: Sequence[View]) -> None:
     if family := plan.multiplicity:
         outcomes = [row.text for view in views for row in view.results.find("claim", "outcome")]
         confirmed = f"{outcomes.count('confirmed')} of {counted(len(outcomes), 'hypothesis', 'hypotheses')}"
-        text = f"The plan controls the family-wise error by {METHOD_NAMES[family.method]}{clause(family.sap)}, which confirmed {confirmed}."
+        text = (
+            f"The plan controls the family-wise error by {METHOD_NAMES[family.method]}{clause(family.sap)}, which"
+            f" confirmed {confirmed}."
+        )
         document.summary.append(_led("Multiplicity.", text, "All other results are descriptive."))
     if (lock := views[0].provenance.lock) and lock.deviations:
-        text = f"The plan was changed {counted(len(lock.deviations), 'time')} after it was locked. The appendix on deviations gives each reason."
+        text = (
+            f"The plan was changed {counted(len(lock.deviations), 'time')} after it was locked. The appendix on"
+            " deviations gives each reason."
+        )
         document.summary.append(_led("Deviations.", text))
 
 
@@ -61,14 +70,24 @@ def _outcomes(view: View) -> list[tuple[str, str]]:
 def conclusion(document: Document, view: View) -> None:
     document.heading(2, "Conclusion")
     outcome = view.decision("assumption")
-    said = [findings.arm_result(view, arm, numbers=False) for arm in view.active] or findings.results(view)
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for arm in view.active:
+        rows = [view.of_arm(arm).get("confirmatory", stat) for stat in ("p", "basis", "outcome", "direction")]
+        texts = [row.text if row else "" for row in rows]
+        alike.setdefault((*texts[: 3 if texts[2] == "not_shown" else 4], findings.claim_of(view, arm)), []).append(arm)
+    said = [findings.arm_result(view, arms[0], arms) for arms in alike.values()] or findings.results(view)
     undecided = any(row.text == "not_shown" for row in view.results.find("confirmatory", "outcome"))
     rejected = [term for term, _, rejects in findings.deciding_tests(view) if rejects]
     common = f"common {view.effect_name}"
     reading = {
-        "retained": f"The check gave no evidence against a {common}, though it cannot rule out differences between cutpoints.",
-        "rejected": f"The check rejected {view.assumption} {series(findings.scope(view, term) for term in rejected)}. Where an effect "
-        f"differs between cutpoints, its {common} is an average over them, and should be read with the estimates at each.",
+        "retained": (
+            f"The planned check did not reject a {common}, though it cannot rule out differences between cutpoints."
+        ),
+        "rejected": (
+            f"The check rejected {view.assumption} {series(findings.scope(view, term) for term in rejected)}. Where an"
+            f" effect differs between cutpoints, its {common} is an average over them, and should be read with the"
+            " estimates at each."
+        ),
     }
     document.add(
         prose(

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+R_BIN := $(CURDIR)/.r/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: report test lint bench studies pango r
+
+report: .venv/.installed pango
+	$(BIN)/ordsap run config/trauma/sap.yaml
+
+test: .venv/.installed-dev pango
+	$(BIN)/pytest --quiet --numprocesses auto
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.installed-dev pango
+	scripts/install-r r-rms r-rmarkdown pandoc
+	command -v pdflatex >/dev/null || scripts/install-system texlive-latex-recommended texlive-latex-extra texlive-fonts-recommended lmodern
+	PATH="$(R_BIN):$$PATH" $(BIN)/python benchmarks/run.py $(SECTIONS)
+
+studies: .venv/.installed-dev pango
+	for study in random_trials inference kills; do OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python tests/studies/$$study.py || exit; done
+
+r:
+	scripts/install-r
+
+pango: .venv/.installed
+	@$(BIN)/python -c "import weasyprint" >/dev/null 2>&1 || scripts/install-system libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0
+
+$(BIN)/python:
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'ordsap needs Python 3.11 or later: try make PYTHON=python3.11')"
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	@touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(INSTALL) '.[dev]'
+	@touch $@

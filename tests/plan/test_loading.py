@@ -1,0 +1,159 @@
+import json
+from contextlib import suppress
+
+import jsonschema
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from ordsap.errors import RefusalError
+from ordsap.plan.load import parse_plan
+from ordsap.plan.meaning import affected, changes
+from ordsap.plan.model import Plan
+from ordsap.plan.schema import json_schema
+from ordsap.resources import EXAMPLES
+from ruamel.yaml import YAML
+
+PLAN = """\
+study: {id: 001, title: Étude}
+data:
+  file: d.csv
+treatment: {column: arm, control: No, active: Yes}
+endpoints:
+  pain: {sap: 6.10, column: y, levels: [None, NA, 2.0], better: higher}
+covariates:
+  age: {type: numeric}
+  sex: {type: categorical}
+analyses:
+  primary:
+    sap: 9.10
+    endpoint: pain
+    adjust: [age, sex]
+"""
+STROKE = (EXAMPLES / "stroke" / "sap.yaml").read_text()
+
+
+def load(text):
+    return parse_plan(text if isinstance(text, bytes) else text.encode(), "sap.yaml")
+
+
+def test_values_are_read_as_typed_and_clauses_inherited():
+    plan = load(PLAN)
+    assert (plan.study.id, plan.arms, plan.endpoints["pain"].values) == ("001", ("No", "Yes"), ("None", "NA", "2"))
+    assert plan.analyses["primary"].assumption.sap == "9.10"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        PLAN.encode("utf-8-sig"),
+        PLAN.encode("utf-16"),
+        PLAN.encode("cp1252"),
+        PLAN.replace("\n", "\r\n"),
+        PLAN.replace("\n    ", "\n\t\t").replace("\n  ", "\n\t"),
+        PLAN.replace("9.10", "“9.10”").replace("file: ", "file:\u00a0"),
+        PLAN.replace("higher", "Higher").replace("[age, sex]", "[AGE, Sex]"),
+        f"---\n{PLAN}    population:\n...\n",
+    ],
+)
+def test_a_plan_as_people_save_it(saved):
+    assert load(saved) == load(PLAN)
+
+
+@pytest.mark.parametrize(
+    ("added", "message"),
+    [
+        ("ajdust: [age]", r"line 15.*unknown key 'ajdust'\n.*did you mean adjust"),
+        ("relax: [age]", "belongs under `assumption`"),
+        ("adjust: [age]", "duplicate key 'adjust', also on line 14"),
+        ("link: logti", "did you mean logit"),
+        ("confidence: 95", "less than"),
+        ("confidence: .nan", "must be a number"),
+        ("population: itt", "not a population"),
+        ("sparse: {groups: [[None, 2]]}", "not a run of neighbours"),
+        ("link: probit\n    assumption: {test: brant}", "needs the logit link"),
+        ("model: generalized\n    fallback: [partial]", "fitted outright"),
+        ("random: {group: site}\n    assumption: {test: brant}", "independent rows"),
+        ("contrast: {age: 60}", "interaction with treatment"),
+        ("missing: {imputations: 5}", "does not apply"),
+        ("hypothesis: {margin: 0.8}", "go together"),
+        ("subgroups: [age]", "cuts"),
+        ("dichotomy: {at: None}", "worse one"),
+        ("inherit: primary", "circle"),
+        ("\tlink: logit", "tab"),
+        ("label: [a", "not valid YAML"),
+        ("label: &a [*a]", "limit"),
+        ("label: " + "[" * 500, "YAML|limit"),
+        ('label: "\\x01b\\x02"', "control character"),
+    ],
+)
+def test_refusals_say_what_and_where(added, message):
+    with pytest.raises(RefusalError, match=message):
+        load(f"{PLAN}    {added}\n")
+
+
+def test_every_fault_is_listed_at_once():
+    with pytest.raises(RefusalError) as refusal:
+        load(PLAN.replace(", better: higher", "").replace("numeric", "number") + "    colour: red\n")
+    assert len(refusal.value.faults) == 3
+
+
+def test_an_alias_bomb_is_refused():
+    levels = "".join(f"k{n}: &k{n} [{', '.join([f'*k{n - 1}'] * 9)}]\n" for n in range(1, 12))
+    with pytest.raises(RefusalError, match="past the limit"):
+        load(f"k0: &k0 [a]\n{levels}")
+
+
+def test_inheritance_is_one_line():
+    analyses = load(STROKE).analyses
+    worst = analyses["worst_case"]
+    assert (worst.adjust, worst.role, worst.subgroups) == (analyses["primary"].adjust, "sensitivity", ())
+    assert (worst.missing.covariates, worst.missing.alive.dead, worst.missing.tipping) == ("impute", "6", None)
+
+
+def test_meaning_ignores_comments_order_and_defaults():
+    same = PLAN.replace("[age, sex]", "[sex, age]  # reordered") + "    link: logit\nreport: {paper: a4}\n"
+    assert changes(load(PLAN), load(same)) == []
+    assert changes(load(PLAN), load(PLAN.replace("None, NA", "NA, None")))
+    assert affected(load(STROKE), load(STROKE.replace("PPROTFL: Y", "PPROTFL: N"))) == ["per_protocol"]
+
+
+def test_a_resolved_plan_loads_again():
+    assert Plan.model_validate_json(load(STROKE).model_dump_json()) == load(STROKE)
+
+
+def test_the_shipped_schema_is_current_and_takes_the_examples():
+    assert (EXAMPLES / "sap.schema.json").read_text() == json_schema()
+    schema = json.loads(json_schema())
+    for text in (PLAN, *(path.read_text() for path in EXAMPLES.glob("*/sap.yaml"))):
+        jsonschema.validate(json.loads(json.dumps(YAML(typ="safe").load(text))), schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(YAML(typ="safe").load(PLAN + "    ajdust: []\n"), schema)
+
+
+PIECES = [
+    *"[]{}:,-&*!|>?#'\"\n \t",
+    "null",
+    "[]",
+    "{}",
+    "1e999",
+    "-1",
+    "primary",
+    "<<: ",
+    "!!python/object ",
+    "\0",
+    "é",
+]
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(
+        st.tuples(st.integers(0, len(STROKE)), st.integers(0, 12), st.sampled_from(PIECES)), min_size=1, max_size=3
+    )
+)
+def test_a_damaged_plan_gives_a_plan_or_a_refusal(edits):
+    text = STROKE
+    for place, length, piece in edits:
+        text = text[:place] + piece + text[place + length :]
+    with suppress(RefusalError):
+        assert load(text).analyses
