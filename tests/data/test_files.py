@@ -235,3 +235,10 @@ def test_a_damaged_file_gives_data_or_a_refusal(originals, name, edits):
     (folder / name).write_bytes(content)
     with suppress(RefusalError):
         assert set(read(folder, name)[0]) <= {0, 1, 2, 3, 4}
+
+
+def test_codes_that_are_labelled_with_other_numbers_stay_apart(tmp_path):
+    labels = {"y": {code: str(code + 1) for code in range(4)}}
+    pyreadstat.write_sav(CODED.assign(y=CODED["y"] - 1), tmp_path / "d.sav", variable_value_labels=labels)
+    outcome = procedure_of(write(tmp_path, CODED, top={"data": {"file": "d.sav"}})).recorded.outcome
+    assert (outcome + 1).tolist() == CODED["y"].tolist()

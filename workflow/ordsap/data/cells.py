@@ -51,13 +51,20 @@ class Cells:
     def text_at(self, position: int) -> str:
         return as_text(self._raw.iloc[position])
 
-    def _find(self, matchers: Sequence[Matcher], text: str) -> int | None:
-        """Match by code before label, and the plan's values before its labels."""
-        spellings = [text, *([self.value_labels[text]] if text in self.value_labels else [])]
-        if re.fullmatch(r"\s*-?\d+,\d{1,2}\s*", text):
-            spellings.append(text.replace(",", "."))
-        found = (matcher.find(spelling) for matcher in matchers for spelling in spellings)
-        return next((index for index in found if index is not None), None)
+    def _find(self, matchers: Sequence[Matcher]) -> list[int | None]:
+        """What each distinct text means, by the plan's values before its labels."""
+
+        def find(text: str) -> int | None:
+            spellings = [text, text.replace(",", ".")] if re.fullmatch(r"\s*-?\d+,\d{1,2}\s*", text) else [text]
+            found = (matcher.find(spelling) for matcher in matchers for spelling in spellings)
+            return next((index for index in found if index is not None), None)
+
+        texts = self.distinct[1]
+        by_code = [find(text) for text in texts]
+        by_label = [find(self.value_labels[text]) if text in self.value_labels else None for text in texts]
+        # Codes 0 to 2 may be labelled 1 to 3. Taking the reading that fits more values keeps them apart.
+        first, second = (by_label, by_code) if by_label.count(None) < by_code.count(None) else (by_code, by_label)
+        return [other if own is None and other not in first else own for own, other in zip(first, second, strict=True)]
 
     def coded(self, declared: Sequence[str], missing_codes: Sequence[str] = (), labels: Sequence[str] = ()) -> Integers:
         """Each cell's index among the declared values, or MISSING or UNKNOWN."""
@@ -67,8 +74,7 @@ class Cells:
         names = [label if label and labels.count(label) == 1 else f"\0{i}" for i, label in enumerate(labels)]
         matchers, sizes = [Matcher(known), Matcher(names)], np.bincount(codes, minlength=len(texts))
         meanings = np.full(len(texts), UNKNOWN)
-        for position, text in enumerate(texts):
-            index = self._find(matchers, text)
+        for position, (text, index) in enumerate(zip(texts, self._find(matchers), strict=True)):
             if index is not None and index < len(declared):
                 meanings[position] = index
                 self.tidied["respelled"] += sizes[position] * (spelled(text) != declared[index])
@@ -81,10 +87,10 @@ class Cells:
         """The column's distinct values, each in its `preferred` spelling or else its commonest."""
         codes, texts = self.distinct
         sizes = np.bincount(codes, minlength=len(texts))
-        matchers = [Matcher([*preferred, *missing_codes])]
+        meanings = dict(zip(texts, self._find([Matcher([*preferred, *missing_codes])]), strict=True))
         spellings: dict[str, str] = {}
         for _, text in sorted(zip(-sizes, texts, strict=True)):
-            index = self._find(matchers, text)
+            index = meanings[text]
             if index is not None and index < len(preferred):
                 spellings[folded(preferred[index])] = preferred[index]
             elif index is None and not is_missing(text):
