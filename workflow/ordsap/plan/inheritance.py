@@ -33,10 +33,9 @@ def with_inheritance(content: dict[str, Any], document: Document) -> dict[str, A
             )
         return _inherited(resolve(parent, (name, *heirs)), own)
 
-    lone = len(analyses) == 1
-    return content | {
-        "analyses": {n: _defaults(resolve(n, ()), primary=lone or n.lower() == "primary") for n in analyses}
-    }
+    # If none is called primary, all are: a role never depends on the order of the keys.
+    called = [name for name, own in analyses.items() if own.get("role", name.lower()) == "primary"] or list(analyses)
+    return content | {"analyses": {name: _defaults(resolve(name, ()), primary=name in called) for name in analyses}}
 
 
 def _inherited(parent: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
@@ -46,7 +45,15 @@ def _inherited(parent: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
         taken.pop("on_failure", None)
     if own.get("model", "proportional") != "proportional":
         taken = {key: value for key, value in taken.items() if key not in ("assumption", "fallback")}
-    analysis = taken | {"role": "sensitivity"} | own
+    analysis = (
+        taken
+        | {
+            "role": "secondary"
+            if own.get("endpoint", taken.get("endpoint")) != taken.get("endpoint")
+            else "sensitivity"
+        }
+        | own
+    )
     for key in ("sparse", "assumption", "missing"):
         if isinstance(block := taken.get(key), dict) and isinstance(changes := own.get(key, {}), dict):
             idle = _IDLE_WITH.get(str(changes.get("outcome", "impute")), _IDLE_WITH["worst_case"])

@@ -90,14 +90,15 @@ def _flaw(view: View, model: str) -> str:
     at = view.results.at(model=model)
     reason = view.results.at(term="candidate", level=model).text("decision", "action")
     crossings = [
-        f"{view.category(row.category)} for {counted(row.value or 0, 'observation' if view.repeated else 'subject')}"
+        f"“{view.category(row.category)}” for {counted(row.value or 0, 'observation' if view.repeated else 'subject')}"
         + f" (where {row.text})" * bool(row.text)
         for row in at.find("crossing", "n")
     ]
     ranges = [_range(view, at.beside(row), "crossing", row.term) for row in at.find("crossing", "lower")]
     return prose(
         f"The {view.model_name(model)} model had no interior maximum: {reason}.",
-        f"That is so for {series(crossings)}{', under one arm or another' * bool(view.treatment)}." * bool(crossings),
+        f"That concerns the category {series(crossings)}{', under one arm or another' * bool(view.treatment)}."
+        * bool(crossings),
         f"The curves keep their order only for {series(ranges)}." * bool(ranges),
     )
 
