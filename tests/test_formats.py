@@ -10,10 +10,10 @@ STORED = sorted((Path(__file__).parent / "stored").iterdir())
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
-def test_a_stored_run_verifies_reruns_exports_and_continues(stored, tmp_path):
+def test_a_stored_run_verifies_exports_and_continues(stored, tmp_path):
     shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
     for words in (
-        ("verify", "out", "--rerun"),
+        ("verify", "out"),
         ("export", "out"),
         ("run", "sap.yaml", "--out", "out"),
         ("verify", "out"),

@@ -86,7 +86,8 @@ analyses:
 
   complete_cases: {sap: "9.3", inherit: primary, missing: {outcome: complete_case}}
   worst_case: {sap: "9.3", inherit: primary, missing: {outcome: worst_case}}
-  unadjusted: {sap: "9.3", inherit: complete_cases, label: "Unadjusted, complete cases", adjust: []}
+  best_case: {sap: "9.3", inherit: primary, missing: {outcome: best_case}}
+  unadjusted: {sap: "9.3", inherit: complete_cases, label: "Unadjusted, complete cases", adjust: [], rank_test: {}}
   per_protocol: {sap: "9.8", inherit: complete_cases, role: supplementary, population: pp}
 
 multiplicity: {sap: "11", method: fixed_sequence, hypotheses: [primary, day30]}

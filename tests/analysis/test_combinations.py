@@ -5,15 +5,14 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from support.running import analyse, prose_of, report_of, write
-from support.simulated import awkward
-
 from ordsap.errors import RefusalError
 from ordsap.report.ars import reporting_event
 from ordsap.report.build import views_of
 from ordsap.report.crosscheck import crosscheck_script
 from ordsap.report.render import render_html
 from ordsap.results import Results
+from support.running import analyse, prose_of, report_of, write
+from support.simulated import awkward
 
 EVENT = {"name": "Rescue", "where": {"z": {"above": 1}}}
 CHOICES = [

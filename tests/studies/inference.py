@@ -106,7 +106,7 @@ def _imputed(seed, n=400):
     x = random.normal(size=n)
     y = ordinal(random, 0.6 * active + 0.8 * x, SHARES)
     early = y + random.normal(0, 1.2, n)
-    lost = random.random(n) < expit(-1.5 + 0.9 * (early - 3.3) * np.where(active, 1, 0.1))
+    lost = random.random(n) < expit(-1.4 + 0.9 * (early - 3.3) * np.where(active, 1, 0.1))
     frame = pd.DataFrame({"arm": np.where(active, "B", "A"), "x": x, "early": early, "y": np.where(lost, np.nan, y)})
     own = procedure(
         frame,

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
+from ordsap.analysis.distributions import Distributions
 from ordsap.analysis.problem import Problem
 from ordsap.data.design import Setting
 from ordsap.engine import inference
@@ -16,33 +16,13 @@ from ordsap.engine.cumulative import Cumulative
 from ordsap.engine.fit import Fit
 from ordsap.engine.likelihood import Likelihood
 from ordsap.engine.linear import is_orthogonal
-from ordsap.engine.marginal import Share, Standardised, augmented, standardise
+from ordsap.engine.marginal import augmented, standardise
 from ordsap.engine.pooling import Pooled, pool
+from ordsap.engine.wald import Estimate
 from ordsap.errors import NotEstimableError, listing
 
 AT_BOUNDARY = "the fit is on the boundary of the valid distributions, where the usual intervals do not hold"
 LEFT_OUT = "left out of the model: it is constant, or collinear with earlier terms"
-
-
-class Estimate(NamedTuple):
-    value: float
-    se: float | None = None
-    df: float = math.inf
-
-    def p(self) -> float | None:
-        return None if not self.se else 2 * float(lower_tail(-abs(self.value) / self.se, self.df))
-
-    def wald(self, confidence: float) -> tuple[float, float] | None:
-        if not self.se:
-            return None
-        critical = (
-            inference.critical_z(confidence) if self.df == math.inf else special.stdtrit(self.df, (1 + confidence) / 2)
-        )
-        return self.value - float(critical) * self.se, self.value + float(critical) * self.se
-
-
-def lower_tail(statistic: float | Floats, df: float | Floats) -> Floats:
-    return np.asarray(special.ndtr(statistic) if np.all(np.isinf(df)) else special.stdtr(df, statistic))
 
 
 class Coefficient(NamedTuple):
@@ -164,28 +144,6 @@ class Estimator:
         contrast = problem.proportional.model.contrast(0, problem.effect(arm, where))
         if not problem.proportional.estimable(contrast):
             raise NotEstimableError(common._cause(contrast))
-
-
-class Distributions(NamedTuple):
-    """Each arm's standardised distribution, from one fit or from each imputation's."""
-
-    versions: list[Standardised]
-    reasons: dict[int, str]  # for the arms that have none
-    complete_df: float
-
-    def summary(self, shares: Sequence[Share], confidence: float) -> tuple[float, tuple[float, float] | None]:
-        """The estimate from each version's share, and a Wald interval on the logit scale, which stays in (0, 1)."""
-        estimates = np.array([share.estimate for share in shares])
-        mean = float(estimates.mean())
-        variances = [version.variance_of(share) for version, share in zip(self.versions, shares, strict=True)]
-        if None in variances or not 1e-12 < mean < 1 - 1e-12:
-            return mean, None
-        variance, df = float(variances[0] or 0), math.inf
-        if len(shares) > 1:
-            pooled = pool(estimates, np.array(variances), self.complete_df)
-            variance, df = float(pooled.variance), float(pooled.df)
-        limits = Estimate(float(special.logit(mean)), math.sqrt(variance) / (mean * (1 - mean)), df).wald(confidence)
-        return mean, limits and (float(special.expit(limits[0])), float(special.expit(limits[1])))
 
 
 class PooledEstimator(Estimator):

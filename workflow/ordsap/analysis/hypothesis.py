@@ -6,12 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from ordsap.analysis.estimates import Coefficient, Estimate, Estimator, lower_tail
+from ordsap.analysis.estimates import Coefficient, Estimator
 from ordsap.analysis.fallback import columns_of, joint_test
 from ordsap.analysis.procedure import Procedure
 from ordsap.engine.arrays import Floats
 from ordsap.engine.inference import ChiSquare
 from ordsap.engine.ranks import rank_z
+from ordsap.engine.wald import Estimate, lower_tail
 from ordsap.errors import NotEstimableError
 from ordsap.plan.analysis import Analysis
 

@@ -11,7 +11,7 @@ from ordsap.data.selection import Selection
 from ordsap.data.source import Files
 from ordsap.plan.load import load_plan
 from ordsap.steps.checking import check_plan
-from ordsap.steps.study import data_hashes
+from ordsap.steps.inputs import data_hashes
 
 _ROUTINE = ("rows", "values", "repeats")
 

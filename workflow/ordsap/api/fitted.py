@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from ordsap.analysis.assumption import ALL, Check
-from ordsap.analysis.estimates import Coefficient, Estimate, Estimator
+from ordsap.analysis.estimates import Coefficient, Estimator
 from ordsap.analysis.rows.assumption import outcome_of
 from ordsap.analysis.rows.coefficients import parameters
 from ordsap.api import frames
@@ -16,6 +16,7 @@ from ordsap.engine.arrays import Floats
 from ordsap.engine.cumulative import Cumulative
 from ordsap.engine.inference import critical_z
 from ordsap.engine.linear import is_orthogonal
+from ordsap.engine.wald import Estimate
 from ordsap.errors import NotEstimableError, listing, refuse
 from ordsap.plan.analysis import TEST_QUANTITIES, TestName
 from ordsap.results import Recorder

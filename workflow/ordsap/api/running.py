@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 from ordsap.errors import Fault, OrdsapError, RefusalError
 from ordsap.steps import workers
 from ordsap.steps.batch import studies_for
+from ordsap.steps.collection import rare_collection
 from ordsap.steps.execution import run_studies
-from ordsap.steps.study import REFUSED, Options, Outcome, Study
+from ordsap.steps.outcome import REFUSED, Outcome
+from ordsap.steps.study import Options, Study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,7 +50,7 @@ def run(
 ) -> Run:
     """Run a plan as `ordsap run` does. Raises `RefusalError` if the plan or the data are refused."""
     options = Options(dummy=dummy, reason=reason, command=f"ordsap.run({os.fspath(plan)!r})")
-    with workers.one_blas_thread():  # and afterwards as many as the caller had
+    with rare_collection(), workers.one_blas_thread():
         (outcome,) = run_studies(studies_for([Path(plan)], Path(out) if out else None, options), 1)
     if outcome.manifest is None or outcome.out is None:
         message = outcome.failure.message if outcome.failure else ""

@@ -9,15 +9,16 @@ import sys
 def main() -> None:
     # Before NumPy loads: one BLAS thread makes results the same on any number of cores.
     os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1", ORDSAP_COMMAND="1")
-    gc.set_threshold(500_000, 20, 20)  # a run makes many objects and frees few
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     from ordsap.cli.commands import app
     from ordsap.errors import RefusalError
+    from ordsap.steps.collection import rare_collection
 
     try:
-        app()
+        with rare_collection():
+            app()
     except RefusalError as refusal:
         print(f"Refused.\n{refusal}", file=sys.stderr)
         sys.exit(2)

@@ -53,7 +53,8 @@ def _start(
 ) -> NoReturn:
     from ordsap.cli.progress import run_with_progress
     from ordsap.errors import refuse
-    from ordsap.steps.batch import announce, studies_for
+    from ordsap.steps.announcing import announce
+    from ordsap.steps.batch import studies_for
     from ordsap.steps.study import Options
     from ordsap.steps.workers import available_cores
 

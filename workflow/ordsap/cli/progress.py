@@ -9,7 +9,8 @@ from ordsap.errors import OrdsapError
 from ordsap.steps import rules, workers
 from ordsap.steps.execution import run_studies
 from ordsap.steps.order import STEPS, read_order
-from ordsap.steps.study import Outcome, Study
+from ordsap.steps.outcome import Outcome
+from ordsap.steps.study import Study
 
 
 @contextmanager

@@ -21,8 +21,8 @@ from ordsap.plan.model import Plan
 from ordsap.results import Recorder, to_csv
 from ordsap.steps import workers
 from ordsap.steps.checking import check_analysis, check_plan
+from ordsap.steps.inputs import data_hashes
 from ordsap.steps.order import SEAL, STEPS, Order, read_order
-from ordsap.steps.study import data_hashes
 
 _COHORT = "cohort.parquet"
 RECORDERS: dict[str, Callable[[Recorder, Procedure], None]] = {

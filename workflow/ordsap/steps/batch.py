@@ -1,27 +1,22 @@
 """Several plans, or one, as the Snakefile and the command both run them."""
 
+import gc
 import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ordsap.audit.folder import write_durably
 from ordsap.errors import OrdsapError, refuse
 from ordsap.plan.load import load_plan
 from ordsap.resources import EXAMPLES
-from ordsap.steps.study import BROKE, DONE, INTERRUPTED, NOT_ESTIMABLE, REFUSED, Options, Outcome, Study, failure_of
-
-_INDEX, _INDEX_MARK = "index.html", b'content="ordsap batch index"'
-_OUTCOMES = {
-    DONE: "Done",
-    NOT_ESTIMABLE: "Not estimable",
-    REFUSED: "Refused",
-    BROKE: "Failed",
-    INTERRUPTED: "Interrupted",
-}
+from ordsap.steps.announcing import INDEX, announce
+from ordsap.steps.collection import rare_collection
+from ordsap.steps.outcome import REFUSED, failure_of
+from ordsap.steps.study import Options, Study
 
 
 def studies_for(plans: Sequence[Path], out: Path | None, options: Options) -> list[Study]:
@@ -33,10 +28,10 @@ def studies_for(plans: Sequence[Path], out: Path | None, options: Options) -> li
     for path in plans:
         try:
             name = re.sub(r"[^\w.@+ -]|^[. ]", "_", load_plan(path).study.id)[:80] + suffix
-            if name.casefold() in taken or name.casefold() == _INDEX:
+            if name.casefold() in taken or name.casefold() == INDEX:
                 raise refuse(
                     str(path),
-                    f"its study id {name} is also that of {taken.get(name.casefold(), _INDEX)}",
+                    f"its study id {name} is also that of {taken.get(name.casefold(), INDEX)}",
                     "give each plan its own id",
                 )
             taken[name.casefold()] = path
@@ -51,73 +46,6 @@ def prepare_all(studies: Sequence[Study]) -> None:
         study.prepare()
 
 
-def exit_status(outcomes: Sequence[Outcome]) -> int:
-    return next(
-        status
-        for status in (INTERRUPTED, BROKE, REFUSED, NOT_ESTIMABLE, DONE)
-        if status in {DONE, *(each.status for each in outcomes)}
-    )
-
-
-def write_index(out: Path | None, outcomes: Sequence[Outcome]) -> Path | None:
-    """The batch's page of outcomes, unless someone else's file has its name."""
-    from ordsap.report.render import render_template
-
-    path = (out or Path("reports")) / _INDEX
-    entries = [
-        {
-            "name": each.out.name if each.out else each.plan.name,
-            "folder": each.out.name if each.out and each.manifest else "",
-            "status": each.status,
-            "outcome": ". ".join(filter(None, [_OUTCOMES[each.status], each.manifest.mark if each.manifest else ""])),
-            "lines": [each.failure.loggable] if each.failure else each.manifest.summary if each.manifest else [],
-        }
-        for each in outcomes
-    ]
-    try:
-        if path.exists() and _INDEX_MARK not in path.read_bytes():
-            raise FileExistsError(0, "a file that ordsap did not write has that name")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_durably(
-            temporary := path.with_name(".index.html.new"), render_template(_INDEX, {}, entries=entries).encode()
-        )
-        return temporary.replace(path)
-    except OSError as error:
-        print(f"{path} was not written: {error.strerror}", file=sys.stderr)
-        return None
-
-
-def announce(outcomes: Sequence[Outcome], out: Path | None) -> int:
-    """Print how each run ended, and give the exit status."""
-    several = len(outcomes) > 1
-    for each in outcomes:
-        if each.failure:
-            print(f"{_OUTCOMES[each.status]}: {each.plan}\n{each.failure.message}", file=sys.stderr)
-        if each.manifest and each.out:
-            report = _shown(each.out / "report.pdf")
-            lines = [
-                each.manifest.mark,
-                *each.manifest.summary,
-                "Up to date: nothing was run." * each.unchanged,
-                f"Audit log head: {each.head}",
-                f"Report: {report}",
-            ]
-            print(
-                f"{_OUTCOMES[each.status]}: {report}{' (up to date)' * each.unchanged}"
-                if several
-                else "\n".join(filter(None, lines))
-            )
-            for problem in each.manifest.problems:
-                print(f"{f'{each.plan}: ' * several}{problem}", file=sys.stderr)
-    if several and (index := write_index(out, outcomes)):
-        print(f"Index: {index}")
-    return exit_status(outcomes)
-
-
-def _shown(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-
-
 @dataclass
 class Batch:
     """The Snakefile's view. It has no studies where the command has prepared them, and will finish them, itself."""
@@ -125,11 +53,15 @@ class Batch:
     prepared: list[str] = field(default_factory=list)
     studies: list[Study] = field(default_factory=list)
     out: Path | None = None
+    settings: ExitStack = field(default_factory=ExitStack)
 
     def targets(self) -> list[str]:
         return self.prepared + [target for study in self.studies if (target := study.target)]
 
     def exit(self) -> None:
+        if self.studies:
+            gc.freeze()  # or Python would spend longer collecting on its way out than the fits took
+        self.settings.close()
         if self.studies and (status := announce([study.finish() for study in self.studies], self.out)):
             sys.exit(status)
 
@@ -156,5 +88,7 @@ def from_config(config: Mapping[str, Any], *, in_job: bool) -> Batch:
         shlex.join(["snakemake", *sys.argv[1:]]),
     )
     studies = studies_for([Path(str(each)) for each in (plans if isinstance(plans, list) else [plans])], out, options)
+    batch = Batch([], studies, out)
+    batch.settings.enter_context(rare_collection())
     prepare_all(studies)
-    return Batch([], studies, out)
+    return batch

@@ -11,7 +11,8 @@ from ordsap.errors import OrdsapError
 from ordsap.resources import SNAKEFILE
 from ordsap.steps import workers
 from ordsap.steps.batch import prepare_all
-from ordsap.steps.study import Outcome, Study
+from ordsap.steps.outcome import Outcome
+from ordsap.steps.study import Study
 
 
 class WorkflowFailedError(OrdsapError):

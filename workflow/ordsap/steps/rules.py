@@ -18,7 +18,7 @@ from ordsap.provenance import DUMMY_MARK, Manifest
 from ordsap.results import Recorder, Results, from_csv, to_csv
 from ordsap.steps import workers
 from ordsap.steps.order import FAILURE, STEPS, Order, read_order
-from ordsap.steps.study import BROKE, failure_of
+from ordsap.steps.outcome import BROKE, failure_of
 
 Extra = ParamSpec("Extra")
 Files = dict[str, bytes]

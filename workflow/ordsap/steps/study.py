@@ -1,28 +1,22 @@
 """One plan's run, from deciding what is stale to logging how it ended."""
 
-import json
-import shutil
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from ordsap import limits
 from ordsap.audit import folder as outputs
 from ordsap.audit.chain import Record, witness
 from ordsap.audit.hashing import canonical, code_sha256, file_sha256, sha256, versions
 from ordsap.audit.lock import Lock, brought_up_to_date, read_lock, write_lock
 from ordsap.audit.log import Log, read_log
-from ordsap.errors import Fault, OrdsapError, RefusalError, refuse, suggestion
+from ordsap.errors import OrdsapError, refuse
 from ordsap.plan.load import parse_plan, read_plan
-from ordsap.plan.model import Plan
-from ordsap.plan.text import decode
-from ordsap.provenance import Manifest, Provenance
-from ordsap.resources import TEMPLATES
-from ordsap.steps.order import FAILURE, ORDER, SEAL, STEPS, Failure, Order, read_order
-from ordsap.steps.work import study_folder, work_root
-
-DONE, REFUSED, NOT_ESTIMABLE, BROKE, INTERRUPTED = 0, 2, 3, 4, 130
+from ordsap.provenance import Provenance
+from ordsap.steps.inputs import data_hashes, own_templates
+from ordsap.steps.order import FAILURE, ORDER, Failure, Order, read_order
+from ordsap.steps.outcome import INTERRUPTED, Outcome, failure_of
+from ordsap.steps.work import analysis_folder, keep_only_sealed, study_folder, work_root
 
 
 @dataclass(frozen=True)
@@ -32,95 +26,6 @@ class Options:
     reason: str = ""
     work: Path | None = None
     command: str = ""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    plan: Path
-    out: Path | None
-    failure: Failure | None = None
-    manifest: Manifest | None = None
-    unchanged: bool = False
-    head: str = ""
-
-    @property
-    def status(self) -> int:
-        return (
-            self.failure.status if self.failure else NOT_ESTIMABLE if self.manifest and self.manifest.problems else DONE
-        )
-
-
-def failure_of(error: BaseException) -> Failure:
-    if isinstance(error, RefusalError):
-        return Failure(
-            status=REFUSED,
-            message=str(error),
-            loggable="; ".join(f"{fault.where}: {fault.what}" for fault in error.faults[:25]),
-        )
-    if isinstance(error, KeyboardInterrupt):
-        return Failure(status=INTERRUPTED, message="interrupted; earlier outputs are intact", loggable="interrupted")
-    if isinstance(error, OSError):
-        message = f"{error.filename or 'a file'} could not be read or written: {error.strerror}"
-        return Failure(
-            status=BROKE,
-            message=f"{message}\n    To mend: free space or grant access, then run again",
-            loggable=message,
-        )
-    if isinstance(error, OrdsapError):
-        return Failure(status=BROKE, message=str(error), loggable=str(error))
-    kind = (
-        "there was not enough memory"
-        if isinstance(error, MemoryError)
-        else f"a fault in ordsap ({type(error).__name__})"
-    )
-    return Failure(status=BROKE, message=f"{kind}: {error}\n    Set ORDSAP_DEBUG=1 to see where.", loggable=kind)
-
-
-def data_hashes(plan: Plan, folder: Path) -> dict[str, str]:
-    hashes, faults = {}, []
-    for name in plan.data_files():
-        path = folder / name
-        if "\0" in name or len(name) > 1000 or not path.is_file():
-            beside = (
-                sorted(each.name for each in path.parent.iterdir())
-                if "\0" not in name and len(name) < 250 and path.parent.is_dir()
-                else []
-            )
-            faults.append(
-                Fault(
-                    name[:200],
-                    "there is no such file",
-                    f"paths are relative to the plan; {suggestion(path.name, beside)}",
-                )
-            )
-        elif path.stat().st_size > limits.FILE_BYTES:
-            faults.append(
-                Fault(
-                    name,
-                    f"is past the limit of {limits.FILE_BYTES:,} bytes",
-                    "keep only the rows and columns that the plan needs",
-                )
-            )
-        else:
-            hashes[name] = file_sha256(path) or ""
-    if faults:
-        raise RefusalError(*faults)
-    return hashes
-
-
-def _templates(plan: Plan, folder: Path) -> dict[str, str]:
-    if not plan.report.templates:
-        return {}
-    own = folder / plan.report.templates
-    names = sorted(each.name for each in TEMPLATES.iterdir())
-    found = [name for name in names if (own / name).is_file()]
-    if not found:
-        raise refuse(
-            plan.report.templates,
-            "is not a folder that holds a template",
-            f"put one of these in it: {', '.join(names)}",
-        )
-    return {name: decode((own / name).read_bytes(), name) for name in found}
 
 
 @dataclass
@@ -159,7 +64,7 @@ class Study:
         self._inputs |= {"data": data}
         before = read_lock(self.plan_path)
         lock = brought_up_to_date(before, plan, options.reason) if before.versions else before
-        templates = _templates(plan, home)
+        templates = own_templates(plan, home)
         provenance = Provenance(
             kind=options.kind,
             dummy=options.dummy,
@@ -189,8 +94,8 @@ class Study:
             if log.last_run is None or log.last_run["started"] != killed.started:
                 note = {"command": killed.command, "cause": f"the run that began at {killed.started} was killed"}
                 outputs.append(out, [witness() | {"rule": "failed", "status": INTERRUPTED} | note])
-        analyses = {_analysis_folder(provenance, name): name for name in plan.analyses} if options.kind == "run" else {}
-        reused = _keep_only_sealed(folder, analyses)
+        analyses = {analysis_folder(provenance, name): name for name in plan.analyses} if options.kind == "run" else {}
+        reused = keep_only_sealed(folder, analyses)
         order = Order(
             provenance=provenance,
             plan_path=home / self.plan_path.name,
@@ -241,7 +146,7 @@ class Study:
             with suppress(OSError, ValueError):
                 failure = Failure.model_validate_json((folder / FAILURE).read_bytes())
             with suppress(OSError, ValueError):
-                _keep_only_sealed(folder, read_order(folder).analyses)
+                keep_only_sealed(folder, read_order(folder).analyses)
         if out is None or self._held is None:
             return Outcome(self.plan_path, None, failure)
         with self._held:
@@ -261,31 +166,3 @@ def _is_current(out: Path, log: Log, provenance: Provenance) -> bool:
     if not log.last_run or log.last_run["provenance"] != sha256(provenance.model_dump_json().encode()):
         return False
     return all(file_sha256(out / name) == digest for name, digest in log.current.items())
-
-
-def _analysis_folder(provenance: Provenance, name: str) -> str:
-    own = provenance.plan.only(name)
-    data = [provenance.data[file] for file in own.data_files()]
-    inputs = [own.model_dump_json(), data, provenance.dummy, code_sha256(), provenance.versions]
-    return f"analysis-{sha256(canonical(inputs))[:24]}"
-
-
-def _keep_only_sealed(folder: Path, analyses: dict[str, str]) -> tuple[str, ...]:
-    """Empty the work folder but for this plan's finished, unedited results, and name those analyses."""
-    for path in folder.iterdir():
-        if path.name in analyses and _is_sealed(path):
-            (path / "cohort.parquet").unlink(missing_ok=True)
-        elif path.is_dir():
-            shutil.rmtree(path, ignore_errors=True)
-        elif path.name != ".gitignore":
-            path.unlink()
-    return tuple(name for key, name in analyses.items() if (folder / key).exists())
-
-
-def _is_sealed(folder: Path) -> bool:
-    try:
-        return bool(
-            json.loads((folder / SEAL).read_bytes()) == {step: file_sha256(folder / f"{step}.csv") for step in STEPS}
-        )
-    except (OSError, ValueError):
-        return False

@@ -1,5 +1,6 @@
 """The private work folder. Subject-level copies live there while a run lasts, and results between runs."""
 
+import json
 import os
 import re
 import shutil
@@ -7,8 +8,10 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from ordsap.audit.hashing import sha256
+from ordsap.audit.hashing import canonical, code_sha256, file_sha256, sha256
 from ordsap.errors import refuse
+from ordsap.provenance import Provenance
+from ordsap.steps.order import SEAL, STEPS
 
 _STUDY = re.compile(r"study-[0-9a-f]{16}")
 
@@ -50,3 +53,31 @@ def clear(root: Path, out: Path | None) -> int:
     for folder in present:
         shutil.rmtree(folder)
     return len(present)
+
+
+def analysis_folder(provenance: Provenance, name: str) -> str:
+    own = provenance.plan.only(name)
+    data = [provenance.data[file] for file in own.data_files()]
+    inputs = [own.model_dump_json(), data, provenance.dummy, code_sha256(), provenance.versions]
+    return f"analysis-{sha256(canonical(inputs))[:24]}"
+
+
+def keep_only_sealed(folder: Path, analyses: dict[str, str]) -> tuple[str, ...]:
+    """Empty the work folder but for this plan's finished, unedited results, and name those analyses."""
+    for path in folder.iterdir():
+        if path.name in analyses and _is_sealed(path):
+            (path / "cohort.parquet").unlink(missing_ok=True)
+        elif path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        elif path.name != ".gitignore":
+            path.unlink()
+    return tuple(name for key, name in analyses.items() if (folder / key).exists())
+
+
+def _is_sealed(folder: Path) -> bool:
+    try:
+        return bool(
+            json.loads((folder / SEAL).read_bytes()) == {step: file_sha256(folder / f"{step}.csv") for step in STEPS}
+        )
+    except (OSError, ValueError):
+        return False

@@ -1,21 +1,16 @@
-"""Rows that describe the data: the distribution by arm, sparse categories, empirical logits and the baseline table."""
+"""Rows that describe the data: the distribution by arm, sparse categories and empirical logits."""
 
 import numpy as np
 
+from ordsap.analysis.rows.baseline import record_baseline
 from ordsap.analysis.rows.selection import arm_codes, each_arm
 from ordsap.analysis.screening import Screening
-from ordsap.data.cohort import Cohort, Variable
-from ordsap.data.design import quantile
-from ordsap.engine.arrays import Floats, Integers
+from ordsap.analysis.tables import crosstab, display_groups
+from ordsap.data.cohort import Cohort
+from ordsap.engine.arrays import Floats
 from ordsap.results import Recorder
 
 _CASES_PER_PREDICTOR = 10
-_MOST_GROUPS = 6
-_QUARTERS = ("Lowest quarter", "Second quarter", "Third quarter", "Highest quarter")
-
-
-def crosstab(rows: Integers, columns: Integers, weights: Floats, shape: tuple[int, int]) -> Floats:
-    return np.bincount(rows * shape[1] + columns, weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
 
 
 def record_counts(out: Recorder, screening: Screening, cohort: Cohort) -> None:
@@ -38,7 +33,7 @@ def record_description(out: Recorder, screening: Screening) -> None:
     record_counts(data, screening, screening.observed)
     _record_sparse(out.at(sap=screening.analysis.sparse.sap), screening)
     if screening.analysis.baseline:
-        _record_baseline(out.at(model="data", sap=screening.analysis.baseline.sap), screening)
+        record_baseline(out.at(model="data", sap=screening.analysis.baseline.sap), screening)
     cohort, scale = screening.observed, screening.scale
     for name in (name for name, parts in screening.plan.terms(screening.analysis).items() if len(parts) == 1):
         if len(scale.groups) > 1 and (
@@ -47,19 +42,6 @@ def record_description(out: Recorder, screening: Screening) -> None:
             codes, labels = grouped
             table = crosstab(codes, scale.recode(cohort.outcome), cohort.weights, (len(labels), len(scale.groups)))
             _record_observed(data.at(term=name), screening, labels, table)
-
-
-def display_groups(variable: Variable, weights: Floats, any_number: bool) -> tuple[Integers, tuple[str, ...]] | None:
-    """A few groups by which to show a variable: its levels, its few values or its quarters."""
-    if variable.levels is not None:
-        return (variable.codes, variable.levels) if any_number or len(variable.levels) <= _MOST_GROUPS else None
-    values = np.unique(variable.values)
-    if len(values) <= len(_QUARTERS):
-        return values.searchsorted(variable.values), tuple(f"{value + 0.0:.15g}" for value in values)
-    cuts = np.array(
-        [quantile(variable.values, None if weights.max() == 1 else weights, share) for share in (0.25, 0.5, 0.75)]
-    )
-    return cuts.searchsorted(variable.values), _QUARTERS
 
 
 def _record_observed(out: Recorder, screening: Screening, labels: tuple[str, ...], table: Floats) -> None:
@@ -115,32 +97,3 @@ def _record_sparse(out: Recorder, screening: Screening) -> None:
             ("cases per predictor in the smallest category", ratio),
             _CASES_PER_PREDICTOR,
         )
-
-
-def _record_baseline(out: Recorder, screening: Screening) -> None:
-    plan, analysis = screening.plan, screening.analysis
-    cohort = screening.recorded.take(screening.recorded.first_rows())
-    arm = arm_codes(plan, cohort)
-    samples = [(name, arm == index) for index, name in enumerate(plan.arms)] + [("", arm >= 0)]
-    for name in (analysis.baseline and analysis.baseline.columns) or [
-        name for name in analysis.adjust if name in plan.covariates
-    ]:
-        variable = cohort.variables[name]
-        for level, rows in samples:
-            known = rows & ~np.isnan(variable.values)
-            own, values, weights = out.at(term=name, level=level), variable.values[known], cohort.weights[known]
-            own.put("baseline", n=weights.sum(), missing=cohort.weights[rows & ~known].sum())
-            if not known.any():
-                continue
-            for code, category in enumerate(variable.levels or ()):
-                count = weights[values == code].sum()
-                own.at(category=category).put("baseline", n=count, percent=100 * count / weights.sum())
-            if variable.levels is None:
-                mean = np.average(values, weights=weights)
-                # The mean of the two middle values where they differ, as in SAS's default.
-                quartiles = [
-                    (quantile(values, weights, q) - quantile(-values, weights, 1 - q)) / 2 for q in (0.25, 0.5, 0.75)
-                ]
-                own.put("baseline", mean=mean, q1=quartiles[0], median=quartiles[1], q3=quartiles[2])
-                if weights.sum() > 1:
-                    own.put("baseline", sd=np.sqrt(weights @ (values - mean) ** 2 / (weights.sum() - 1)))

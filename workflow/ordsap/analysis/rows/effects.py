@@ -2,7 +2,7 @@
 
 import math
 
-from ordsap.analysis.estimates import Estimator, lower_tail
+from ordsap.analysis.estimates import Estimator
 from ordsap.analysis.hypothesis import confirm, rank_statistic
 from ordsap.analysis.procedure import Procedure
 from ordsap.analysis.rows.coefficients import record_test
@@ -12,6 +12,7 @@ from ordsap.analysis.rows.model import record_failure
 from ordsap.analysis.rows.subgroups import record_subgroup
 from ordsap.analysis.trials import COMMON, FAILED, SWITCHING, trials_without_effect
 from ordsap.engine.arrays import Floats
+from ordsap.engine.wald import lower_tail
 from ordsap.errors import NotEstimableError
 from ordsap.results import Recorder
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from itertools import product
 from operator import methodcaller
 
-from ordsap.analysis.estimates import AT_BOUNDARY, Distributions, Estimator
+from ordsap.analysis.distributions import Distributions
+from ordsap.analysis.estimates import AT_BOUNDARY, Estimator
 from ordsap.analysis.procedure import Procedure
 from ordsap.analysis.rows.coefficients import LIMITS
 from ordsap.data.design import Setting

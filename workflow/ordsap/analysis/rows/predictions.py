@@ -8,7 +8,7 @@ from scipy import special
 from ordsap.analysis.estimates import Estimator
 from ordsap.analysis.patterns import distinct_patterns
 from ordsap.analysis.rows.coefficients import parameters
-from ordsap.analysis.rows.description import crosstab, display_groups
+from ordsap.analysis.tables import crosstab, display_groups
 from ordsap.data.design import quantile
 from ordsap.engine.inference import chi_square
 from ordsap.errors import NotEstimableError

@@ -92,7 +92,7 @@ def traceability(document: Document, views: Sequence[View], results: Results) ->
             )
         )
     note = (
-        "The last column counts the rows of results.csv that carry the clause. Every number in this report is one of"
+        "The last column counts the rows of results.csv that carry the clause. Every result in this report is one of"
         " those rows, rounded."
     )
     table = document.table(
