@@ -16,14 +16,14 @@ def main() -> None:
     from ordsap.errors import RefusalError
     from ordsap.steps.collection import rare_collection
 
-    try:
-        with rare_collection():
+    with rare_collection():
+        try:
             app()
-    except RefusalError as refusal:
-        print(f"Refused.\n{refusal}", file=sys.stderr)
-        sys.exit(2)
-    except OSError as error:
-        print(f"{error.filename or 'A file'} could not be read or written: {error.strerror}", file=sys.stderr)
-        sys.exit(4)
-    finally:
-        gc.freeze()  # or Python would spend a fifth of a second collecting on its way out
+        except RefusalError as refusal:
+            print(f"Refused.\n{refusal}", file=sys.stderr)
+            sys.exit(2)
+        except OSError as error:
+            print(f"{error.filename or 'A file'} could not be read or written: {error.strerror}", file=sys.stderr)
+            sys.exit(4)
+        finally:
+            gc.freeze()  # or Python would spend a fifth of a second collecting on its way out
