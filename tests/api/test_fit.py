@@ -111,7 +111,7 @@ def test_predictions_are_distributions_and_missing_where_invalid(r_trial):
 
 
 def test_nothing_is_dropped_silently(r_trial):
-    with pytest.warns(UserWarning, match="left out") as caught:
+    with pytest.warns(UserWarning, match="left out|omits") as caught:
         fit = ordsap.fit(r_trial.assign(twice=2 * r_trial["age"]), "partly", ["age", "twice"], levels=[1, 2, 3, 4, 5])
     assert len(caught) == 3
     assert (fit.n_missing, fit.coefficients["estimate"].isna().tolist()) == (

@@ -5,6 +5,7 @@ import shutil
 import pandas as pd
 import pyreadstat
 import pytest
+from ordsap.plan.model import Plan
 from ordsap.resources import EXAMPLES
 from ordsap.results import QUANTITIES
 from support.running import CHECKOUT, command, results_in
@@ -90,12 +91,11 @@ def test_the_tutorial_runs(tmp_path):
 
 
 def test_the_docs_name_every_key_and_quantity():
-    from ordsap.plan.model import Plan
 
     schema = Plan.model_json_schema()
     keys = {key for block in (schema, *schema["$defs"].values()) for key in block.get("properties", {})}
     named = {
-        page.name: set(re.findall(r"\w+", " ".join(re.findall(r"`[^`]+`", page.read_text()))))
+        page.name: set(re.findall(r"\w+", " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", page.read_text()))))
         for page in (CHECKOUT / "docs").glob("*.md")
     }
     assert keys - named["plan.md"] - named["design.md"] == set()

@@ -165,7 +165,8 @@ class _Selector:
             elif len(keys.drop_duplicates()) == keys["subject"].nunique():
                 return
         if (repeated := keys.index[keys.duplicated(keep=False)].to_numpy()).size:
-            within = " at one visit" if len(keys.columns) > 1 else ""
+            within = " at one visit" if visit else " with the same covariates, and no `visit` is named"
+            within *= len(keys.columns) > 1
             self.records.faults.append(self.source.repeat_fault(column, self.index[repeated], within))
 
     def _check_size(self, cohort: Cohort) -> None:
