@@ -232,3 +232,18 @@ def test_without_covariates_the_augmented_difference_is_the_observed_one(tmp_pat
     at = arm(analyse(write(tmp_path, frame)), cutpoint="1")
     assert at.value("augmented_risk_difference", "estimate") == pytest.approx(observed)
     assert at.value("risk_difference", "estimate") != pytest.approx(observed, abs=0.01)
+
+
+@pytest.mark.parametrize("observed", [np.nan, 4])
+def test_imputation_invents_no_effect_that_the_observed_data_lack(tmp_path, observed):
+    frame = with_gaps(trial())
+    frame.loc[(frame["arm"] == "B") & frame["y"].notna(), "y"] = observed
+    results = analyse(path := write(tmp_path, frame, missing=IMPUTE | {"tipping": {}}, dichotomy={"at": 3}))
+    assert arm(results).row("odds_ratio", "estimate").status == "not_estimable"
+    assert "could not be estimated" in prose_of(report_of(path, results))
+
+
+def test_a_misspelt_condition_for_being_alive_is_refused(tmp_path):
+    rule = IMPUTE | {"alive": {"dead": 1, "where": {"sex": "Female"}}}
+    with pytest.raises(RefusalError, match="no row has the value 'Female'"):
+        analyse(write(tmp_path, with_gaps(trial()), missing=rule))

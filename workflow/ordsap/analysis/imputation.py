@@ -1,7 +1,7 @@
 """Proper multiple imputation of the outcome, by chained equations when auxiliary columns are incomplete too."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -39,9 +39,14 @@ class Draw:
 class Imputation:
     def __init__(self, procedure: Procedure) -> None:
         problem, plan, rule = procedure.attempt.problem, procedure.plan, procedure.analysis.missing
-        if problem is None:
-            raise NotEstimableError(procedure.attempt.failures[0])
+        if problem is None or procedure.attempt.failures:
+            # Imputed outcomes would lend a finite estimate to an effect about which the data say nothing.
+            raise NotEstimableError(next(iter(procedure.attempt.failures.values())))
         cohort = procedure.prepared.analysed
+        references = {name: each.reference for name, each in problem.design.variables.items()}
+        cohort = cohort.with_variables(
+            {name: replace(cohort.variables[name], reference=level) for name, level in references.items()}
+        )
         # A row of a table of counts stands for subjects who are each imputed on their own.
         self.cohort = cohort = cohort.one_row_each(cohort.outcome < 0)
         self.missing = cohort.outcome < 0

@@ -100,7 +100,7 @@ class _Selector:
             first = np.where(happened.any(axis=0), happened.argmax(axis=0), MISSING)
             variables[EVENT] = factor(first, tuple(event.name for event in events))
         if analysis.missing.alive:
-            variables[ALIVE] = Variable(self._applies(analysis.missing.alive.where).astype(float))
+            variables[ALIVE] = Variable(self._applies(analysis.missing.alive.where, to_someone=True).astype(float))
         cohort = Cohort(outcome, records.weights[self.rows], self.subject, variables)
         self.check_repeats(variables.get(analysis.visit or ""))
         self._check_size(cohort)
@@ -134,9 +134,9 @@ class _Selector:
         ids = self.source.gather(column, self.index, lambda cells: cells.identities().to_numpy(dtype=object), None)
         return Variable(factor(pd.factorize(np.where(ids == "", None, ids), sort=True)[0], ()).values)  # type: ignore[call-overload]
 
-    def _applies(self, where: Where) -> Mask:
+    def _applies(self, where: Where, *, to_someone: bool = False) -> Mask:
         """A condition on each row; where the visit's row is absent, on any of the subject's rows."""
-        met = self.records.meet(where, selects=False)
+        met = self.records.meet(where, selects=to_someone)
         anywhere = np.bincount(self.records.subject, met) > 0
         return np.where(self.has_row, met[self.rows], anywhere[self.subject])
 
