@@ -153,3 +153,14 @@ def test_the_order_of_text_is_never_guessed(r_trial):
 def test_import_is_light():
     script = "import ordsap, sys; print([m for m in ('numpy', 'pandas', 'snakemake', 'pydantic') if m in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("points", [None, 7])
+def test_a_large_variance_converges(points):
+    frame = visits(4, 46, 5, sd=5)
+    fit, fine = (
+        ordsap.fit(frame, "y", ["arm", "week"], random={"group": "id", "points": each}) for each in (points, 100)
+    )
+    assert fit.coefficients["se"].tolist() == pytest.approx(
+        fine.coefficients["se"].tolist(), rel=0.1 if points else 0.005
+    )

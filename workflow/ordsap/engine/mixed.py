@@ -1,6 +1,7 @@
 """The cumulative-link mixed model: link(P(Y <= j | b)) = alpha_j - x'beta - z'b, with b ~ N(0, L L')."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,7 @@ from ordsap.engine.cumulative import Cumulative
 from ordsap.engine.fit import Fit, maximise
 from ordsap.engine.likelihood import Evaluation
 from ordsap.engine.links import Link
+from ordsap.engine.newton import ascend
 from ordsap.engine.quadrature import Block, Integral
 from ordsap.errors import NotEstimableError
 
@@ -24,15 +26,26 @@ _FEWEST_FOR_LOUIS = 7
 class Mixed(Cumulative):
     """The parameters are the fixed ones and then the lower triangle of L. `slopes` index the columns of z."""
 
-    def __init__(self, sample: Sample, link: Link, freed: Mask | None, slopes: list[int], points: int) -> None:
+    def __init__(
+        self,
+        sample: Sample,
+        link: Link,
+        freed: Mask | None,
+        slopes: list[int],
+        points: int,
+        *,
+        differenced: bool = False,
+    ) -> None:
         super().__init__(sample, link, freed)
         self.slopes, self.points = slopes, points
+        # Louis's identity needs enough nodes for the score's variance. Without them, the exact gradient is differenced.
+        self._differenced = differenced or points < _FEWEST_FOR_LOUIS
         self._triangle = np.tril_indices(len(slopes) + 1)
         self._fixed = self.size
         self.size += len(self._triangle[0])
 
     def like(self, sample: Sample, freed: Mask | None = None) -> "Mixed":
-        return Mixed(sample, self.link, freed, self.slopes, self.points)
+        return Mixed(sample, self.link, freed, self.slopes, self.points, differenced=self._differenced)
 
     def with_points(self, points: int) -> "Mixed":
         return Mixed(self.sample, self.link, self.freed, self.slopes, points)
@@ -88,7 +101,7 @@ class Mixed(Cumulative):
         if (integral := self._integrate(theta)) is None:
             return None
         gradient, information = integral.scores.sum(axis=0), integral.information
-        if self.points < _FEWEST_FOR_LOUIS:  # too few nodes for the score's variance: difference the exact gradient
+        if self._differenced:
             steps = 1e-6 * np.eye(self.size)
             information = (
                 np.array([gradient - self._integral(theta + step).scores.sum(axis=0) for step in steps]) / 1e-6
@@ -163,13 +176,27 @@ def maximise_mixed(sample: Sample, link: Link, slopes: list[int], points: int | 
     ladder = [each for each in ([points] if points else _POINTS) if each ** (len(slopes) + 1) <= _MOST_NODES]
     if not ladder:
         raise NotEstimableError(f"the quadrature is past the limit of {_MOST_NODES:,} nodes; lower `points`")
-    model, start = Mixed(sample, link, None, slopes, ladder[0]), None
-    if slopes and ladder[0] > _POINTS[0]:  # most of the way is covered more cheaply
-        start = maximise(model.with_points(_POINTS[0])).theta
+    model = Mixed(sample, link, None, slopes, ladder[0])
+    theta = _approach(model.with_points(min(ladder[0], _POINTS[0])), model.start())
     while True:
-        fit = maximise(model, start)
-        finer = [each for each in ladder if each > model.points]
-        if not finer or doubling_change(model, fit.theta) < TOLERANCE:
-            return fit
-        enough = (each for each in finer if doubling_change(model.with_points(each), fit.theta) < TOLERANCE)
-        model, start = model.with_points(next(enough, finer[-1])), fit.theta
+        finer, change = [each for each in ladder if each > model.points], doubling_change(model, theta)
+        if not finer or change < TOLERANCE:
+            fit = _maximise_either_way(model, theta, coarse=change > 10 * TOLERANCE)
+            if not finer or doubling_change(model, theta := fit.theta) < TOLERANCE:
+                return fit
+        enough = (each for each in finer if doubling_change(model.with_points(each), theta) < TOLERANCE)
+        model = model.with_points(next(enough, finer[-1]))
+        theta = _approach(model, theta)
+
+
+def _approach(model: Mixed, theta: Floats) -> Floats:
+    """Near enough to the maximum to judge the quadrature by. With too few points, more steps are wasted."""
+    ascent = ascend(model, theta, np.empty((model.size, 0)), None, None, steps=8)
+    return ascent.theta if ascent else theta
+
+
+def _maximise_either_way(model: Mixed, start: Floats, *, coarse: bool) -> Fit[Cumulative]:
+    if not coarse:
+        with suppress(NotEstimableError):
+            return maximise(model, start)
+    return maximise(Mixed(model.sample, model.link, None, model.slopes, model.points, differenced=True), start)

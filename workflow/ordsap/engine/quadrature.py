@@ -90,7 +90,12 @@ class Block:
 
     def _posterior(self, upper: Floats, lower: Floats, root: Floats, points: int) -> _Posterior | None:
         v = self._z.T @ root
-        if (mode := self._mode(upper, lower, v)) is None:
+        try:
+            with np.errstate(all="ignore"):
+                mode = self._mode(upper, lower, v)
+        except np.linalg.LinAlgError:  # a trial step so long that the curvature overflows
+            return None
+        if mode is None:
             return None
         nodes, log_weights = grid(points, len(root))
         u = mode.at[:, :, None] + mode.root @ nodes
