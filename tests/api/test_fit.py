@@ -164,3 +164,8 @@ def test_a_large_variance_converges(points):
     assert fit.coefficients["se"].tolist() == pytest.approx(
         fine.coefficients["se"].tolist(), rel=0.1 if points else 0.005
     )
+
+
+def test_a_random_slope_through_two_visits_is_not_identified():
+    with pytest.raises(ordsap.NotEstimableError, match="not identified; use fewer random slopes"):
+        ordsap.fit(visits(times=2), "y", ["arm", "week"], random={"group": "id", "slopes": ["week"]})

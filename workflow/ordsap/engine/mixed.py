@@ -176,6 +176,11 @@ def maximise_mixed(sample: Sample, link: Link, slopes: list[int], points: int | 
     ladder = [each for each in ([points] if points else _POINTS) if each ** (len(slopes) + 1) <= _MOST_NODES]
     if not ladder:
         raise NotEstimableError(f"the quadrature is past the limit of {_MOST_NODES:,} nodes; lower `points`")
+    if slopes and _saturated(sample, slopes):
+        raise NotEstimableError(
+            f"no group has more observations than its {len(slopes) + 1} random effects, so their variances are not "
+            "identified; use fewer random slopes"
+        )
     model = Mixed(sample, link, None, slopes, ladder[0])
     theta = _approach(model.with_points(min(ladder[0], _POINTS[0])), model.start())
     while True:
@@ -187,6 +192,14 @@ def maximise_mixed(sample: Sample, link: Link, slopes: list[int], points: int | 
         enough = (each for each in finer if doubling_change(model.with_points(each), theta) < TOLERANCE)
         model = model.with_points(next(enough, finer[-1]))
         theta = _approach(model, theta)
+
+
+def _saturated(sample: Sample, slopes: list[int]) -> bool:
+    """Whether the random effects can absorb the residual, which leaves the scale of every coefficient free."""
+    effects = len(slopes) + 1
+    if sample.clusters is None or np.bincount(sample.clusters, sample.weights).max() > effects:
+        return False
+    return len(np.unique(sample.x[slopes].T, axis=0)) <= effects
 
 
 def _approach(model: Mixed, theta: Floats) -> Floats:
