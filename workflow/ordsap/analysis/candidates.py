@@ -7,6 +7,7 @@ import numpy as np
 
 from ordsap.analysis.estimates import Estimator
 from ordsap.analysis.problem import Problem
+from ordsap.analysis.tables import crosstab
 from ordsap.engine.arrays import Mask
 from ordsap.engine.cumulative import Cumulative
 from ordsap.engine.fit import Fit, maximise
@@ -59,9 +60,7 @@ class Candidates:
                 or problem.of(term).sum() < len(np.unique(variable.values)) - 1
             ):
                 continue
-            seen = np.bincount(variable.codes * size + sample.y, minlength=len(variable.levels) * size).reshape(
-                -1, size
-            )
+            seen = crosstab(variable.codes, sample.y, np.ones(len(sample.y)), (len(variable.levels), size))
             expected = np.array([np.bincount(variable.codes, each, len(variable.levels)) for each in possible]).T
             if (empty := np.argwhere((seen == 0) & (expected > 0))).size:
                 level, category = empty[0]

@@ -37,6 +37,11 @@ class Fallback:
     def freed(self) -> list[str]:
         return [step.term for step in self.steps if step.freed]
 
+    @property
+    def unconstrained(self) -> list[str]:
+        """The terms with no common effect in a chosen model other than proportional odds."""
+        return self.freed if self.model == "partial" else list(self.estimator.problem.design.terms)
+
 
 def search(check: Check) -> list[Step]:
     """Free terms one at a time by their score tests, until none is under alpha or a fit is not interior."""

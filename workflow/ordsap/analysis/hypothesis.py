@@ -9,6 +9,7 @@ import numpy as np
 from ordsap.analysis.estimates import Coefficient, Estimator
 from ordsap.analysis.fallback import columns_of, joint_test
 from ordsap.analysis.procedure import Procedure
+from ordsap.analysis.tables import crosstab
 from ordsap.engine.arrays import Floats
 from ordsap.engine.inference import ChiSquare
 from ordsap.engine.ranks import rank_z
@@ -69,15 +70,10 @@ def rank_statistic(procedure: Procedure, arm: int) -> float:
     for name in procedure.analysis.rank_test.strata if procedure.analysis.rank_test else ():
         values, codes = np.unique(cohort.variables[name].values, return_inverse=True)
         stratum = np.unique(stratum * len(values) + codes, return_inverse=True)[1]
-    cells, arms = (
-        stratum * size + procedure.scale.recode(cohort.outcome),
-        cohort.variables[procedure.plan.treatment_column].values,
-    )
+    outcome, arms = procedure.scale.recode(cohort.outcome), cohort.variables[procedure.plan.treatment_column].values
     shape = (stratum.max(initial=0) + 1, max(size, 1))
-    control, active = (
-        np.bincount(cells, cohort.weights * (arms == each), shape[0] * shape[1]).reshape(shape) for each in (0, arm)
-    )
-    return procedure.endpoint.benefit * rank_z(control.astype(np.float64), active.astype(np.float64))
+    control, active = (crosstab(stratum, outcome, cohort.weights * (arms == each), shape) for each in (0, arm))
+    return procedure.endpoint.benefit * rank_z(control, active)
 
 
 def confirm(procedure: Procedure, arm: int, estimator: Estimator | None, *, switching: bool) -> Confirmation:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ordsap.analysis.procedure import Procedure
-from ordsap.data.cohort import ALIVE, Variable, endpoint_variable, factor
+from ordsap.data.cohort import ALIVE, Cohort, Variable, endpoint_variable, factor
 from ordsap.data.design import Design
 from ordsap.engine.arrays import Floats, Integers, Mask, Sample
 from ordsap.engine.cumulative import Cumulative
@@ -79,6 +79,11 @@ class Imputation:
                 )
                 state[_OUTCOME].values[self.missing] = draw.outcomes()
             yield draw
+
+    def completed(self, imputed: Integers) -> Cohort:
+        outcome = self.cohort.outcome.copy()
+        outcome[self.missing] = imputed
+        return replace(self.cohort, outcome=outcome)
 
     def _started(self, variable: Variable) -> Variable:
         values, absent = variable.values.copy(), np.isnan(variable.values)

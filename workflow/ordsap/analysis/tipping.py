@@ -1,7 +1,6 @@
 """The tipping-point analysis: the pooled effect after shifting the imputed log odds in each arm."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -49,9 +48,7 @@ def _refits(procedure: Procedure, imputation: Imputation, unshifted: Estimator, 
             leverage, solved = solve(fits.information, np.broadcast_to(contrast, fits.theta.shape))
             results[:, :, arm], done = (fits.theta @ contrast, leverage @ contrast), fits.ordinary & solved
     for place in np.flatnonzero(~done):
-        outcome = imputation.cohort.outcome.copy()
-        outcome[imputation.missing] = outcomes[place]
-        shifted = procedure.problem_for(replace(imputation.cohort, outcome=outcome), problem.specification)
+        shifted = procedure.problem_for(imputation.completed(outcomes[place]), problem.specification)
         for arm, contrast in enumerate(contrasts):
             try:
                 estimate = Estimator(shifted, shifted.proportional).estimate(contrast)

@@ -47,8 +47,9 @@ def record_fallback(out: Recorder, procedure: Procedure) -> None:
         if candidate.fit and not candidate.flaw:
             interior[name] = candidate.fit
         if name != fallback.model and name in interior:
-            record_fit(own, Estimator(problem, interior[name]))
-            record_fitted(own, Estimator(problem, interior[name]))
+            rival = Estimator(problem, interior[name])
+            record_fit(own, rival)
+            record_fitted(own, rival)
         elif name != fallback.model:
             own.withhold("fit", ["loglik"], candidate.flaw)
     for larger, smaller in _NESTED:
@@ -100,8 +101,7 @@ def _record_steps(out: Recorder, procedure: Procedure, fallback: Fallback) -> No
 
 
 def _record_joint_tests(out: Recorder, check: Check, fallback: Fallback) -> None:
-    problem = check.problem
-    freed = fallback.freed if fallback.model == "partial" else list(problem.design.terms)
+    problem, freed = check.problem, fallback.unconstrained
     for term in (term for term in problem.design.terms if term in freed or term == problem.treatment):
         own = out.at(term=term)
         record_test(

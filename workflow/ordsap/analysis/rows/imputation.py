@@ -1,7 +1,6 @@
 """Fits each imputed data set, and writes the pooled results and the tipping-point map."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -23,11 +22,8 @@ from ordsap.results import Recorder
 def record_imputation(out: Recorder, procedure: Procedure, base: Problem) -> tuple[PooledEstimator, list[Cohort]]:
     """The categories and the model stay as they were decided on the observed data."""
     rule, imputation = procedure.analysis.missing, Imputation(procedure)
-    draws, cohorts = list(imputation.draws()), []
-    for draw in draws:
-        outcome = imputation.cohort.outcome.copy()
-        outcome[imputation.missing] = draw.outcomes()
-        cohorts.append(replace(imputation.cohort, outcome=outcome))
+    draws = list(imputation.draws())
+    cohorts = [imputation.completed(draw.outcomes()) for draw in draws]
     problems = [procedure.problem_for(cohort, base.specification) for cohort in cohorts]
     fits = [Estimator(problem, problem.proportional) for problem in problems]
     estimator, model = PooledEstimator(fits), out.at(model="proportional")
@@ -56,7 +52,7 @@ def _record_fallback(out: Recorder, procedure: Procedure, problems: list[Problem
     fallback = procedure.fallback
     if fallback is None or fallback.model == "proportional":
         return
-    freed, fits = fallback.freed if fallback.model == "partial" else list(problems[0].design.terms), []
+    freed, fits = fallback.unconstrained, []
     for problem in problems:
         candidates = Candidates(problem)
         candidate = candidates.multinomial() if fallback.model == "multinomial" else candidates.freed(freed)

@@ -64,11 +64,11 @@ def record_proportional(out: Recorder, procedure: Procedure) -> None:
         )
     if attempt.failures:
         out.decide("estimation", "failed", next(iter(attempt.failures.values())))
-    if (problem := attempt.problem) is None:
+    if (estimator := procedure.common) is None:
         record_failure(model, procedure, attempt.failures[0])
         model.withhold("fit", ["loglik"], attempt.failures[0])
         return
-    estimator = Estimator(problem, problem.proportional)
+    problem = estimator.problem
     record_model(model, procedure, estimator)
     for coefficient in (each for each in estimator.coefficients() if each.contrast is None):
         name = f"{coefficient.term} = {coefficient.level}" if coefficient.level else coefficient.term
