@@ -23,7 +23,5 @@ def display_groups(variable: Variable, weights: Floats, any_number: bool) -> tup
     values = np.unique(variable.values)
     if len(values) <= len(_QUARTERS):
         return values.searchsorted(variable.values), tuple(f"{value + 0.0:.15g}" for value in values)
-    cuts = np.array(
-        [quantile(variable.values, None if weights.max() == 1 else weights, share) for share in (0.25, 0.5, 0.75)]
-    )
+    cuts = np.array([quantile(variable.values, weights, share) for share in (0.25, 0.5, 0.75)])
     return cuts.searchsorted(variable.values), _QUARTERS

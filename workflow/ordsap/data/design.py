@@ -27,9 +27,9 @@ class Column(NamedTuple):
         return any(part == name for part, _ in self.parts)
 
 
-def quantile(values: Floats, weights: Floats | None, share: float) -> float:
+def quantile(values: Floats, weights: Floats, share: float) -> float:
     """The lowest value with at least this share of the weight at or below it, so counts equal repeated rows."""
-    if weights is None:
+    if (weights == 1).all():  # no sort is needed
         place = max(int(np.ceil(share * len(values))) - 1, 0)
         return float(np.partition(values, place)[place])
     order = values.argsort()
@@ -44,12 +44,11 @@ class Design:
         self.terms = dict(terms)
         self.variables = {name: variables[name] for parts in terms.values() for name in parts}
         self._size = len(weights)
-        counts = None if weights.max() == 1 == weights.min() else weights
         self.centres: dict[str, float] = {}
         self.scales: dict[str, float] = {}
         for name, variable in self.variables.items():
             if variable.levels is None:
-                self.centres[name] = quantile(variable.values, counts, 0.5)
+                self.centres[name] = quantile(variable.values, weights, 0.5)
                 self.scales[name] = _typical_distance(variable.values, self.centres[name])
         self.columns = [
             Column(term, ":".join(self._level(*part) for part in parts if part[1] is not None), parts)

@@ -30,6 +30,7 @@ class View:
         self.logit = self.analysis.link == "logit"
         self.repeated = self.plan.repeats_subjects(self.analysis)
         self.arms, self.active = self.plan.arms, self.plan.arms[1:]
+        self.primary = self.analysis.role == "primary" or name == self.plan.primary
         self.brief = self.analysis.role in ("sensitivity", "supplementary")
 
     def decision(self, rule: str, level: str = "") -> str:

@@ -76,9 +76,7 @@ def record_curves(out: Recorder, estimator: Estimator) -> None:
     for name, variable in variables.items():
         if variable.levels is not None or not problem.of(name).any():
             continue
-        low, high = (
-            quantile(variable.values, None if weights.max() == 1 else weights, share) for share in (0.05, 0.95)
-        )
+        low, high = (quantile(variable.values, weights, share) for share in (0.05, 0.95))
         if not ((variable.values > low) & (variable.values < high)).any():
             continue
         for value in np.unique([float(f"{each:.12g}") for each in np.linspace(low, high, _CURVE_POINTS)]):

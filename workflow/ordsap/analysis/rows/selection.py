@@ -59,17 +59,17 @@ def _record_wild_values(out: Recorder, cohort: Cohort, name: str) -> None:
     known = ~np.isnan(variable.values)
     if variable.levels is not None or not known.any():
         return
-    values, weights = variable.values[known], None if (cohort.weights == 1).all() else cohort.weights[known]
+    values, weights = variable.values[known], cohort.weights[known]
     low, high = (quantile(values, weights, share) for share in (0.25, 0.75))
     if low == high:  # mostly one value: judge by the others
         others = values != low
         if not others.any():
             return
-        high = low + quantile(np.abs(values[others] - low), None if weights is None else weights[others], 0.5)
+        high = low + quantile(np.abs(values[others] - low), weights[others], 0.5)
     wild = (values < low - _WILD * (high - low)) | (values > high + _WILD * (high - low))
     if wild.any():
         text = f"values are wild, over {_WILD} interquartile ranges beyond a quartile; they were fitted as they are"
-        out.say("check", "n", text, cohort.weights[known][wild].sum())
+        out.say("check", "n", text, weights[wild].sum())
 
 
 def _record_flow(out: Recorder, screening: Screening, selection: Selection) -> None:

@@ -21,7 +21,7 @@ def _led(lead: str, *sentences: str) -> Paragraph:
 
 def write(document: Document, views: Sequence[View]) -> None:
     plan = views[0].plan
-    main = [view for view in views if view.analysis.role == "primary" or view.name == plan.primary]
+    main = [view for view in views if view.primary]
     for view in main:
         if len(views) > 1:
             document.summary.append(Paragraph(bold(view.title), "lead"))
@@ -102,7 +102,7 @@ def conclusion(document: Document, view: View) -> None:
 
 def for_terminal(views: Sequence[View]) -> list[str]:
     lines = []
-    for view in (view for view in views if view.analysis.role == "primary" or view.name == view.plan.primary):
+    for view in (view for view in views if view.primary):
         said = [*findings.results(view), findings.switching_rate(view), findings.verdict(view), findings.action(view)]
         lines += [f"{view.title}{clause(view.analysis.sap)}", *(f"  {each}" for each in said if each)]
     return [plain(line).replace("\u00a0", " ") for line in lines]
